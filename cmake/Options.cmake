@@ -1,0 +1,15 @@
+# Compiler settings for every target of this project.
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+# A fused multiply-add that the source did not ask for would change result bytes.
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off)
+if(GEMM8_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(GEMM8_SANITIZE)
+  add_compile_options(-fsanitize=${GEMM8_SANITIZE} -fno-sanitize-recover=all -g1)
+  add_link_options(-fsanitize=${GEMM8_SANITIZE})
+endif()

@@ -1,0 +1,18 @@
+// Finding a scale and a zero point from float data.
+#pragma once
+
+#include "src/view.hpp"
+
+namespace gemm8::detail {
+
+struct Quantizer {
+  float scale;
+  int32_t zero_point;
+};
+
+// For the rows x columns values of `values` (f32, bf16 or f16, any strides) taken together, as
+// gemm8_range defines it. The caller holds a DefaultFloatMode.
+Quantizer find_quantizer(const View& values, int64_t rows, int64_t columns, gemm8_range range,
+                         Isa isa);
+
+}  // namespace gemm8::detail
