@@ -1,0 +1,4 @@
+# The Case type, its readers and its printer. Needs gemm8.h, but not the library.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(gemm8_case STATIC ${sources})
+target_include_directories(gemm8_case PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
