@@ -1,0 +1,49 @@
+# shellcheck shell=bash
+# Sourced by the scripts: where things are, and how to build.
+set -euo pipefail
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/gemm8
+unpacked=$cache/debian  # packages that scripts/setup could not install, for want of root
+jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
+
+die() {
+  echo "${0##*/}: $*" >&2
+  exit 2
+}
+
+# setup GROUP...: installs what is missing and makes it visible.
+setup() {
+  "$root/scripts/setup" "$@"
+  [[ -d $unpacked/usr ]] || return 0
+  local libraries=$unpacked/usr/lib/x86_64-linux-gnu:$unpacked/usr/lib
+  export PATH=$unpacked/usr/bin:$PATH
+  export LD_LIBRARY_PATH=$libraries${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+  export LIBRARY_PATH=$libraries${LIBRARY_PATH:+:$LIBRARY_PATH}
+  export CPLUS_INCLUDE_PATH=$unpacked/usr/include${CPLUS_INCLUDE_PATH:+:$CPLUS_INCLUDE_PATH}
+  export CMAKE_PREFIX_PATH=$unpacked/usr${CMAKE_PREFIX_PATH:+:$CMAKE_PREFIX_PATH}
+}
+
+# quietly COMMAND...: shows the output only if COMMAND fails.
+quietly() {
+  local output status=0
+  output=$("$@" 2>&1) || status=$?
+  ((status == 0)) || echo "$output" >&2
+  return "$status"
+}
+
+# configure DIRECTORY [CMAKE_OPTION...]
+configure() {
+  local directory=$root/$1 generator=()
+  shift
+  [[ -f $directory/CMakeCache.txt ]] || generator=(-G Ninja)
+  quietly cmake -S "$root" -B "$directory" "${generator[@]}" "$@"
+}
+
+# build DIRECTORY [TARGET...]: standard output is left to the program that is run next.
+build() {
+  local command=(cmake --build "$root/$1" --parallel "$jobs")
+  shift
+  (($# == 0)) || command+=(--target "$@")
+  if [[ -t 2 ]]; then "${command[@]}" >&2; else quietly "${command[@]}"; fi
+}
