@@ -1,0 +1,190 @@
+// MKL's cblas_gemm_s8u8s32 and its packed forms (LP64), with offsets that are added.
+#include <cstdio>
+#include <cstring>
+
+#include "src/blas/pack_buffer.hpp"
+#include "src/blas/product.hpp"
+
+// The error handler of the BLAS: the program's own, or MKL's if that is loaded, or null.
+extern "C" GEMM8_API __attribute__((weak)) void xerbla(const char* entry, const int* position,
+                                                       int entry_length);
+
+namespace gemm8::blas {
+namespace {
+
+constexpr int kRowMajor = 101, kColMajor = 102;
+constexpr int kNoTrans = 111, kTrans = 112, kConjTrans = 113, kPacked = 151;
+constexpr int kAMatrix = 161, kBMatrix = 162;
+constexpr int kRowOffset = 171, kColOffset = 172, kFixOffset = 173;
+
+struct BadParameter {
+  int position;  // from 1
+  const char* reason;
+};
+
+void require(bool holds, int position, const char* reason) {
+  if (!holds) throw BadParameter{position, reason};
+}
+
+// These entries have no status to return.
+template <class Body>
+void reporting_errors(const char* entry, Body&& body) {
+  BadParameter bad{};
+  try {
+    return body();
+  } catch (const BadParameter& caught) {
+    bad = caught;
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "gemm8: %s failed: %s\n", entry, error.what());
+    return;
+  }
+  // Outside the handlers, because an xerbla may jump away.
+  if (xerbla != nullptr) return xerbla(entry, &bad.position, static_cast<int>(std::strlen(entry)));
+  std::fprintf(stderr, "gemm8: parameter %d was incorrect on entry to %s: %s\n", bad.position,
+               entry, bad.reason);
+}
+
+void require_layout(int layout) {
+  require(layout == kRowMajor || layout == kColMajor, 1, "no such layout");
+}
+
+void require_identifier(int identifier, int position) {
+  require(identifier == kAMatrix || identifier == kBMatrix, position, "no such identifier");
+}
+
+void require_sizes(int m, int n, int k, int first_position) {
+  require(m >= 0, first_position, "m is negative");
+  require(n >= 0, first_position + 1, "n is negative");
+  require(k >= 0, first_position + 2, "k is negative");
+}
+
+// A or B, as one call names it.
+struct Argument {
+  int layout, identifier, trans;
+  int m, n, k;
+  const void* data;
+  int ld;
+  int position;  // of `data`; the leading dimension follows it
+
+  bool is_a() const { return identifier == kAMatrix; }
+  int outer() const { return is_a() ? m : n; }
+  // Row-major is u8 x s8, and column-major s8 x u8.
+  gemm8_type type() const { return is_a() == (layout == kRowMajor) ? GEMM8_U8 : GEMM8_S8; }
+  Storage storage() const { return {(layout == kRowMajor) == (trans == kNoTrans), ld}; }
+
+  void require_ld() const {
+    require(trans == kPacked || (is_a() ? storage().holds(m, k) : storage().holds(k, n)),
+            position + 1, "the leading dimension is too small");
+  }
+
+  gemm8_matrix matrix() const {
+    require(data != nullptr || outer() == 0 || k == 0, position, "it is null");
+    return storage().matrix(data, type());
+  }
+
+  Packed open() const {
+    if (trans != kPacked) return {};
+    require(data != nullptr, position, "it is null");
+    Packed packed = open_pack_buffer(data, identifier);
+    require(packed.get() != nullptr, position, "gemm8 did not pack it as this matrix");
+    const gemm8_packed_info info = packed.info();
+    require(info.type == type() && info.k == k && info.n == outer(), position,
+            "it was packed with another layout or size");
+    return packed;
+  }
+
+  Factor factor(const Packed& packed, int8_t offset) const {
+    if (trans == kPacked) return {.packed = &packed, .zero_point = -offset};
+    return {.matrix = matrix(), .zero_point = -offset};
+  }
+};
+
+void multiply(bool may_be_packed, int layout, int trans_a, int trans_b, int offset_c, int m, int n,
+              int k, float alpha, const void* a, int lda, int8_t ao, const void* b, int ldb,
+              int8_t bo, float beta, int32_t* c, int ldc, const int32_t* co) {
+  const auto is_known = [&](int trans) {
+    return trans == kNoTrans || trans == kTrans || (may_be_packed && trans == kPacked);
+  };
+  const Argument left{layout, kAMatrix, trans_a, m, n, k, a, lda, 9};
+  const Argument right{layout, kBMatrix, trans_b, m, n, k, b, ldb, 12};
+  require_layout(layout);
+  require(is_known(trans_a), 2, "no such transpose");
+  require(is_known(trans_b), 3, "no such transpose");
+  require(offset_c >= kRowOffset && offset_c <= kFixOffset, 4, "no such offset");
+  require_sizes(m, n, k, 5);
+  left.require_ld();
+  right.require_ld();
+  require(Storage{layout == kRowMajor, ldc}.holds(m, n), 17, "the leading dimension is too small");
+  if (m == 0 || n == 0) return;
+  require(c != nullptr, 16, "it is null");
+  require(co != nullptr, 18, "it is null");
+
+  const Packed packed_a = left.open();
+  const Packed packed_b = right.open();
+  run({.m = m,
+       .n = n,
+       .k = k,
+       .alpha = alpha,
+       .beta = beta,
+       .a = left.factor(packed_a, ao),
+       .b = right.factor(packed_b, bo),
+       .c = layout == kRowMajor ? row_major(c, ldc) : col_major(c, ldc),
+       .offset = co,
+       .offset_form = offset_c == kRowOffset   ? GEMM8_PER_COLUMN
+                      : offset_c == kColOffset ? GEMM8_PER_ROW
+                                               : GEMM8_SCALAR,
+       .rounds_before_offset = false});
+}
+
+}  // namespace
+
+extern "C" {
+
+GEMM8_API void cblas_gemm_s8u8s32(int layout, int trans_a, int trans_b, int offset_c, int m, int n,
+                                  int k, float alpha, const void* a, int lda, int8_t ao,
+                                  const void* b, int ldb, int8_t bo, float beta, int32_t* c,
+                                  int ldc, const int32_t* co) {
+  reporting_errors(__func__, [&] {
+    multiply(false, layout, trans_a, trans_b, offset_c, m, n, k, alpha, a, lda, ao, b, ldb, bo,
+             beta, c, ldc, co);
+  });
+}
+
+GEMM8_API void cblas_gemm_s8u8s32_compute(int layout, int trans_a, int trans_b, int offset_c, int m,
+                                          int n, int k, float alpha, const void* a, int lda,
+                                          int8_t ao, const void* b, int ldb, int8_t bo, float beta,
+                                          int32_t* c, int ldc, const int32_t* co) {
+  reporting_errors(__func__, [&] {
+    multiply(true, layout, trans_a, trans_b, offset_c, m, n, k, alpha, a, lda, ao, b, ldb, bo, beta,
+             c, ldc, co);
+  });
+}
+
+GEMM8_API size_t cblas_gemm_s8u8s32_pack_get_size(int identifier, int m, int n, int k) {
+  size_t bytes = 0;
+  reporting_errors(__func__, [&] {
+    require_identifier(identifier, 1);
+    require_sizes(m, n, k, 2);
+    bytes = pack_buffer_size(k, identifier == kAMatrix ? m : n);
+  });
+  return bytes;
+}
+
+GEMM8_API void cblas_gemm_s8u8s32_pack(int layout, int identifier, int trans, int m, int n, int k,
+                                       const void* source, int ld, void* buffer) {
+  reporting_errors(__func__, [&] {
+    const Argument argument{layout, identifier, trans, m, n, k, source, ld, 7};
+    require_layout(layout);
+    require_identifier(identifier, 2);
+    require(trans >= kNoTrans && trans <= kConjTrans, 3, "no such transpose");
+    require_sizes(m, n, k, 4);
+    argument.require_ld();
+    require(buffer != nullptr, 9, "it is null");
+    const gemm8_matrix matrix = argument.is_a() ? transposed(argument.matrix()) : argument.matrix();
+    write_pack_buffer(Packed::pack(k, argument.outer(), matrix), identifier, buffer);
+  });
+}
+
+}  // extern "C"
+
+}  // namespace gemm8::blas
