@@ -1,13 +1,31 @@
 cmake_minimum_required(VERSION 3.25)
-project(gemm8 VERSION 0.1.0 LANGUAGES C CXX
+
+file(STRINGS include/gemm8/gemm8.h version REGEX "^#define GEMM8_VERSION_")
+list(TRANSFORM version REPLACE ".* " "")
+list(JOIN version . version)
+project(gemm8 VERSION ${version} LANGUAGES C CXX
         DESCRIPTION "Exact int8 matrix products for x86-64")
 
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  message(FATAL_ERROR "gemm8 needs Linux on x86-64, not ${CMAKE_SYSTEM_NAME} on "
+                      "${CMAKE_SYSTEM_PROCESSOR}")
+endif()
+
+# Inside another project, and in a wheel, there is only the library.
+set(standalone OFF)
+if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
+  set(standalone ON)
+endif()
+
 option(GEMM8_OPENMP "Use OpenMP for the default threads" ON)
-option(GEMM8_BUILD_DRIVER "Build the gemm8 program" ${PROJECT_IS_TOP_LEVEL})
-option(GEMM8_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(GEMM8_BUILD_DRIVER "Build the gemm8 program" ${standalone})
+option(GEMM8_BUILD_TESTS "Build the tests and the examples" ${standalone})
 option(GEMM8_BUILD_BENCHMARKS "Build the benchmarks" OFF)
+option(GEMM8_BUILD_PYTHON "Build the Python module; pip turns this on" OFF)
+option(GEMM8_INSTALL "Add the install rules" ${standalone})
 option(GEMM8_WERROR "Treat compiler warnings as errors" OFF)
 set(GEMM8_SANITIZE "" CACHE STRING "A list for -fsanitize=, such as address,undefined")
+set(GEMM8_FETCH "" CACHE STRING "Dependencies to download even if the system has them")
 
 if(PROJECT_IS_TOP_LEVEL)
   if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -18,8 +36,8 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 endif()
 
+include(cmake/Dependencies.cmake)  # first, so that our warnings do not apply to them
 include(cmake/Options.cmake)
-include(cmake/Dependencies.cmake)
 
 add_subdirectory(src)
 
@@ -27,7 +45,13 @@ if(GEMM8_BUILD_DRIVER AND EXISTS ${PROJECT_SOURCE_DIR}/bench/CMakeLists.txt)
   add_subdirectory(ref)
   add_subdirectory(bench)
 endif()
-if(GEMM8_BUILD_TESTS AND EXISTS ${PROJECT_SOURCE_DIR}/tests/CMakeLists.txt)
+if(GEMM8_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+if(GEMM8_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
+if(GEMM8_INSTALL)
+  include(cmake/Install.cmake)
 endif()

@@ -4,8 +4,13 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
-# A fused multiply-add that the source did not ask for would change result bytes.
-add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off)
+# A parent project's -ffast-math, or a fused multiply-add that the source did not ask for, would
+# change result bytes.
+add_compile_options(-fno-fast-math -ffp-contract=off)
+# A parent project may name no build type.
+add_compile_options($<$<CONFIG:>:-O2>)
+
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 if(GEMM8_WERROR)
   add_compile_options(-Werror)
 endif()

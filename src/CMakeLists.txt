@@ -1,17 +1,14 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp ${PROJECT_SOURCE_DIR}/jit/*.cpp)
-list(FILTER sources EXCLUDE REGEX "/src/blas/")
+file(GLOB blas_sources CONFIGURE_DEPENDS blas/*.cpp)
+list(REMOVE_ITEM sources ${blas_sources})
 
 set(dependencies cpuinfo::cpuinfo Threads::Threads $<$<BOOL:${GEMM8_OPENMP}>:OpenMP::OpenMP_CXX>)
 
 add_library(gemm8_objects OBJECT ${sources})
-target_include_directories(gemm8_objects PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(gemm8_objects PRIVATE xbyak::xbyak ${dependencies})
-target_compile_options(gemm8_objects PRIVATE -fno-math-errno)
-set_target_properties(gemm8_objects PROPERTIES
-  CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+target_link_libraries(gemm8_objects PRIVATE xbyak::xbyak xxhash::xxhash ${dependencies})
 
 add_library(gemm8 SHARED $<TARGET_OBJECTS:gemm8_objects>)
-add_library(gemm8_static STATIC $<TARGET_OBJECTS:gemm8_objects>)
+add_library(gemm8_static STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:gemm8_objects>)
 foreach(library gemm8 gemm8_static)
   target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   target_link_libraries(${library} PRIVATE ${dependencies})
@@ -20,3 +17,29 @@ foreach(library gemm8 gemm8_static)
 endforeach()
 # OpenMP's workers and the threads' workspaces outlive a dlclose.
 target_link_options(gemm8 PRIVATE LINKER:-z,nodelete)
+
+add_library(gemm8_blas SHARED ${blas_sources})
+target_link_libraries(gemm8_blas PRIVATE gemm8)
+set_target_properties(gemm8_blas PROPERTIES EXPORT_NAME blas)
+add_library(gemm8::blas ALIAS gemm8_blas)
+
+foreach(target gemm8_objects gemm8_blas)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+  target_compile_options(${target} PRIVATE -fno-math-errno)
+  set_target_properties(${target} PROPERTIES
+    CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+endforeach()
+
+# Hidden visibility alone would still export the standard library's templates.
+function(gemm8_export target script)
+  set(script ${CMAKE_CURRENT_SOURCE_DIR}/${script})
+  target_link_options(${target} PRIVATE LINKER:--version-script=${script})
+  set_target_properties(${target} PROPERTIES
+    LINK_DEPENDS ${script} VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+endfunction()
+gemm8_export(gemm8 exports.map)
+gemm8_export(gemm8_blas blas/exports.map)
+
+if(NOT PROJECT_IS_TOP_LEVEL AND NOT GEMM8_INSTALL)
+  set_target_properties(gemm8_blas PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
