@@ -15,7 +15,7 @@ class Workspace {
   }
 
   // Fails if the caller's is too small. A thread pool may start a second call on a thread that
-  // waits in a first, so the thread's buffer is taken out of its keeping while in use.
+  // waits in a first, and that one gets a buffer of its own.
   Workspace(const Execution& execution, size_t bytes);
   ~Workspace();
   Workspace(const Workspace&) = delete;
@@ -24,8 +24,10 @@ class Workspace {
   std::byte* data() const { return data_; }
 
  private:
+  struct Buffer;
+
   std::byte* data_ = nullptr;
-  size_t owned_bytes_ = 0;
+  Buffer* buffer_ = nullptr;  // null if the memory is the caller's
 };
 
 }  // namespace gemm8::detail
