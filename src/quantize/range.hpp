@@ -15,4 +15,8 @@ struct Quantizer {
 Quantizer find_quantizer(const View& values, int64_t rows, int64_t columns, gemm8_range range,
                          Isa isa);
 
+// The same for each row alone, and fast in either layout. `zero_points` may be null.
+void find_row_quantizers(const View& values, int64_t rows, int64_t columns, gemm8_range range,
+                         Isa isa, float* scales, int32_t* zero_points);
+
 }  // namespace gemm8::detail
