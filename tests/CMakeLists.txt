@@ -25,6 +25,11 @@ add_library(gemm8_test_support STATIC ${support_sources})
 target_link_libraries(gemm8_test_support PUBLIC gemm8_test_settings)
 target_precompile_headers(gemm8_test_support REUSE_FROM gemm8_test_main)
 
+# The hot loops. gcc 12 crashes if a precompiled header was made at another -O level.
+set_source_files_properties(support/product.cpp support/values.cpp support/grid.cpp
+  conformance/floats_test.cpp conformance/true_values.cpp
+  PROPERTIES COMPILE_OPTIONS -O3 SKIP_PRECOMPILE_HEADERS ON)
+
 # gemm8_add_test(NAME SOURCE...). CTest runs each TEST in a process of its own.
 function(gemm8_add_test name)
   add_executable(${name} ${ARGN})
