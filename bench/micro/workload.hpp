@@ -1,0 +1,93 @@
+// The data and the descriptor of one piece of work to be timed.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+#include <memory>
+#include <span>
+#include <variant>
+#include <vector>
+
+#include "gemm8/gemm8.h"
+
+namespace gemm8::bench {
+
+// Memory aligned to a cache line, with every page touched.
+class Buffer {
+ public:
+  Buffer() = default;
+  explicit Buffer(size_t size);
+
+  template <typename T = std::byte>
+  [[nodiscard]] std::span<T> as() const {
+    return {static_cast<T*>(memory_.get()), size_ / sizeof(T)};
+  }
+  [[nodiscard]] void* data() const { return memory_.get(); }
+  [[nodiscard]] size_t size() const { return size_; }
+
+ private:
+  std::unique_ptr<void, void (*)(void*)> memory_{nullptr, std::free};
+  size_t size_ = 0;
+};
+
+enum class Kind { kMatmul, kElementwise, kConvolution };
+
+// All but the first start with a scale and a bias per column.
+enum class Fusion { kNone, kBias, kRelu, kResidual, kGeluClip };
+
+enum class Fill {
+  kFull,  // every byte value, equally often
+  kBell,  // normal, as trained weights are when scaled to +-127
+};
+
+struct Work {
+  Kind kind = Kind::kMatmul;
+  int64_t m = 0;        // of a convolution: the input's height and width,
+  int64_t n = 0;        // its output channels
+  int64_t k = 0;        // and its input channels
+  int64_t padding = 0;  // elements between the rows of each matrix of a product
+  int64_t window = 1;   // these three are a convolution's
+  int64_t stride = 1;
+  int64_t groups = 1;
+  gemm8_type a_type = GEMM8_U8;
+  gemm8_type b_type = GEMM8_S8;
+  gemm8_type c_type = GEMM8_F32;
+  Fusion fusion = Fusion::kBias;
+  Fill fill = Fill::kFull;
+};
+
+class Workload {
+ public:
+  using Desc = std::variant<gemm8_matmul_desc, gemm8_elementwise_desc, gemm8_convolution_desc>;
+
+  explicit Workload(const Work& work);
+
+  [[nodiscard]] const Work& work() const { return work_; }
+  // With plain weights.
+  [[nodiscard]] const Desc& desc() const { return desc_; }
+  [[nodiscard]] const gemm8_matmul_desc& matmul() const { return std::get<0>(desc_); }
+  [[nodiscard]] const Buffer& input() const { return a_; }
+  [[nodiscard]] const Buffer& weights() const { return b_; }
+  [[nodiscard]] const Buffer& output() const { return c_; }
+  // Two for each product of bytes; none for an elementwise pass.
+  [[nodiscard]] double operations() const { return operations_; }
+
+ private:
+  gemm8_matmul_desc make_matmul();
+  gemm8_elementwise_desc make_elementwise();
+  gemm8_convolution_desc make_convolution();
+  gemm8_operand make_scale(double spread_of_sums);
+  gemm8_epilogue make_epilogue(int64_t rows);
+
+  Work work_;
+  Buffer a_, b_, c_, scale_, bias_, residual_;
+  std::vector<gemm8_post_op> post_ops_;
+  double operations_ = 0;
+  Desc desc_;
+};
+
+// `count` values of u8, s8, s32 or f32. The wide types hold the values that s8 would.
+Buffer random_values(int64_t count, gemm8_type type, Fill fill, uint64_t seed);
+
+}  // namespace gemm8::bench

@@ -1,0 +1,60 @@
+#include "bench/peers/race.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <filesystem>
+#include <fstream>
+#include <string>
+
+namespace gemm8::peers {
+namespace {
+
+constexpr int kLeastRounds = 3;
+constexpr double kTurnSeconds = 3e-3;
+constexpr double kLimitTurnSeconds = 1e-3;
+constexpr double kFarBehind = 3;
+
+int running_threads() {
+  int count = 0;
+  for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
+    std::string line;
+    std::getline(std::ifstream(task.path() / "stat"), line);
+    count += line.find(") R ") != std::string::npos ? 1 : 0;
+  }
+  return count;
+}
+
+// Workers spin for a while after a call, on cores that the next contender needs.
+void wait_until_workers_sleep() {
+  const auto give_up = std::chrono::steady_clock::now() + std::chrono::milliseconds(300);
+  while (running_threads() > 1 && std::chrono::steady_clock::now() < give_up) {
+  }
+}
+
+// More samples of a runner that is this slow would cost much and change no comparison.
+bool is_out(const Runner& runner, const std::vector<Runner>& runners, double seconds) {
+  return !runner.is_limit && runner.watch.spent() > 2 * seconds &&
+         std::ranges::any_of(runners, [&](const Runner& other) {
+           return !other.is_limit && !other.watch.turns().empty() && other.field == runner.field &&
+                  std::ranges::max(other.watch.turns()) * kFarBehind <
+                      std::ranges::min(runner.watch.turns());
+         });
+}
+
+}  // namespace
+
+void race(std::vector<Runner>& runners, double seconds) {
+  Pool spinning = Pool::kOwn;
+  for (int round = 0; round < kLeastRounds || runners.front().watch.spent() < seconds; ++round) {
+    for (Runner& runner : runners) {
+      if (&runner != &runners.front() && is_out(runner, runners, seconds)) continue;
+      if (spinning == Pool::kOwn || (spinning == Pool::kOpenMp && runner.pool != spinning)) {
+        wait_until_workers_sleep();
+      }
+      runner.watch.take_turn(runner.is_limit ? kLimitTurnSeconds : kTurnSeconds);
+      spinning = runner.pool;
+    }
+  }
+}
+
+}  // namespace gemm8::peers

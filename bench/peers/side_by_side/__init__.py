@@ -1,0 +1,1 @@
+"""Times gemm8 beside its peers and reports the result. scripts/bench runs it."""
