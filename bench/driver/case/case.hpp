@@ -22,7 +22,7 @@ struct Matrix {
   std::vector<int64_t> batch_strides;  // one per batch dimension; 0 broadcasts. Empty: all 0
   std::optional<double> value;         // of every element (of C: before the call). Else drawn
 
-  bool operator==(const Matrix&) const = default;
+  bool operator==(const Matrix& other) const;
 };
 
 // A scale, zero point, bias or the like.
@@ -36,7 +36,7 @@ struct Operand {
   bool is_c = false;                   // a post-op's matrix that is C itself, with C's strides
 
   explicit operator bool() const { return form != 0; }
-  bool operator==(const Operand&) const = default;
+  bool operator==(const Operand& other) const;
 };
 
 // As gemm8_post_op, with GEMM8_OP_SUM's type for the old C in operand.type.
@@ -47,7 +47,7 @@ struct PostOp {
   Operand operand;
   Operand operand2;
 
-  bool operator==(const PostOp&) const = default;
+  bool operator==(const PostOp& other) const;
 };
 
 // As gemm8_quantization; all zero for an integer matrix. For a float one `type` is always set, and

@@ -36,6 +36,9 @@ class CaseList {
   const std::string& line(size_t index) const { return entries_[index].line; }
   std::string origin(size_t index) const;  // "FILE:LINE", safe to show on a terminal
 
+  // What the user should hear of, though it is no error. One line each.
+  std::vector<std::string> warnings;
+
   void add(const Case& c, std::string_view file, int64_t line_number);
 
  private:
@@ -46,6 +49,7 @@ class CaseList {
   };
   std::vector<Entry> entries_;
   std::vector<std::string> files_;
+  size_t bytes_ = 0;
 };
 
 // Reads everything, or throws InputError. No case at all is an error too.

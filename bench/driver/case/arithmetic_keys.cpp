@@ -1,0 +1,283 @@
+// Reads the keys that say what a case computes: quantization, operands and post-ops.
+#include "bench/driver/case/keys.hpp"
+#include "bench/driver/case/layout.hpp"
+#include "bench/driver/case/skip_reasons.hpp"
+#include "src/case_words.hpp"
+
+namespace gemm8::driver {
+namespace {
+
+using detail::kFormWords;
+using detail::kOpWords;
+using detail::kRangeWords;
+using detail::kTypeWords;
+
+// The values in AMD's bench.
+constexpr double kAmdPreluSlope = 6;
+constexpr double kAmdMatrixScale = 2;
+
+Operand scalar(double value) { return {.form = GEMM8_SCALAR, .type = GEMM8_F32, .value = value}; }
+
+template <class Field, class Value>
+void set_once(std::optional<Field>& field, Value value, std::string_view key, const char* what) {
+  if (field) throw Mistake(std::string(key) + " names its " + what + " twice");
+  field = value;
+}
+
+std::optional<gemm8_form> find_form(std::string_view word, gemm8_form vector) {
+  if (word == "vector" || word == "v") return vector;
+  return word == "s" ? GEMM8_SCALAR : find_word(word, kFormWords);
+}
+
+[[noreturn]] void fail_unknown_part(std::string_view key, std::string_view part, Words known) {
+  known.insert(known.end(), kFormWords.begin(), kFormWords.end());
+  known.insert(known.end(), kTypeWords.begin(), kTypeWords.end());
+  known.emplace_back("vector");
+  fail_unknown("value of " + std::string(key), part, known);
+}
+
+// AMD's DT.
+gemm8_type parse_type(std::string_view text, gemm8_type default_type) {
+  return text == "na" ? default_type : parse_word("type", text, kTypeWords);
+}
+
+void place_operand(Operand& operand, std::string_view key, std::optional<std::string_view> strides,
+                   std::optional<std::string_view> batch, const Case& c) {
+  if (operand.form == GEMM8_MATRIX) {
+    Matrix matrix = layout::dense_like_c(c);
+    if (strides) parse_strides(key, *strides, matrix);
+    operand.row_stride = matrix.row_stride;
+    operand.col_stride = matrix.col_stride;
+  } else if (strides) {
+    throw Mistake(std::string(key) + " has strides, but is not a matrix");
+  }
+  if (!batch) return;
+  const std::vector<int64_t> dims = layout::operand_batch_dims(c);
+  if (dims.empty()) throw Mistake(std::string(key) + " varies over a batch, but there is none");
+  operand.batch_strides = batch->empty() ? layout::dense_batch(dims, layout::matrix_of(operand),
+                                                               layout::shape_of(operand, c))
+                                         : parse_batch_strides(key, *batch, dims);
+}
+
+Quantization parse_quantization(const char* key, Keys& keys, gemm8_type source, bool has_scale,
+                                gemm8_form vector) {
+  const auto text = keys.take_value(key);
+  if (!layout::is_float(source)) {
+    if (text) throw Mistake(std::string(key) + " is for a float operand of a product");
+    return {};
+  }
+  std::optional<int32_t> range;
+  std::optional<int32_t> form;
+  std::optional<int32_t> type;
+  Quantization result;
+  for (const std::string_view part : text ? split(*text, ':') : Words{}) {
+    if (part == "narrow") {
+      result.narrow = true;
+    } else if (const auto as_range = find_word(part, kRangeWords)) {
+      set_once(range, *as_range, key, "range");
+    } else if (const auto as_form = find_form(part, vector); as_form.value_or(0) != 0) {
+      set_once(form, *as_form, key, "form");
+    } else if (const auto as_type = find_word(part, kTypeWords)) {
+      set_once(type, *as_type, key, "type");
+    } else {
+      Words known(kRangeWords.begin(), kRangeWords.end());
+      known.emplace_back("narrow");
+      fail_unknown_part(key, part, known);
+    }
+  }
+  const gemm8_range found = type == GEMM8_U8 ? GEMM8_RANGE_ASYMMETRIC : GEMM8_RANGE_SYMMETRIC;
+  result.range = range.value_or(has_scale ? GEMM8_RANGE_GIVEN : found);
+  result.form = form.value_or(result.range == GEMM8_RANGE_GIVEN ? 0 : GEMM8_SCALAR);
+  result.type = type.value_or(result.range == GEMM8_RANGE_ASYMMETRIC ? GEMM8_U8 : GEMM8_S8);
+  return result;
+}
+
+PostOp parse_post_op(const detail::OpWord& word, const Key& key, const Case& c) {
+  PostOp post_op{word.op, word.alpha, word.beta};
+  if (word.op == GEMM8_OP_PRELU && !key.value) {
+    post_op.operand = scalar(kAmdPreluSlope);
+    return post_op;
+  }
+  const std::string text = key.value.value_or(word.operands > 0 ? "vector" : "");
+  if (text.empty()) return post_op;
+
+  Words parts = split(text, word.operands > 0 ? '/' : ':');
+  if (const auto type = find_word(parts.back(), kTypeWords); type && word.op == GEMM8_OP_SUM) {
+    post_op.operand.type = *type;
+    parts.pop_back();
+  }
+  const int most = word.operands + word.parameters;
+  if (std::ssize(parts) > most) {
+    throw Mistake(key.name + " is given " + quote(text) + ", but takes " +
+                  (most == 0 ? "no value" : "at most " + std::to_string(most)));
+  }
+  for (size_t i = 0; i < parts.size(); ++i) {
+    if (word.operands > 0) {
+      (i == 0 ? post_op.operand : post_op.operand2) = parse_operand(key.name, parts[i], {}, c);
+    } else {
+      (i == 0 ? post_op.alpha : post_op.beta) = parse_float("a parameter of " + key.name, parts[i]);
+    }
+  }
+  return post_op;
+}
+
+PostOp amd_matrix_op(const Key& key, const Case& c) {
+  gemm8_type type = c.c.type == GEMM8_S8 ? GEMM8_S8 : GEMM8_S32;
+  if (c.kind == Kind::eltwise) type = c.a.type;
+  if (key.value) type = parse_type(*key.value, type);
+  return {.op = key.name == "matrix_add" ? GEMM8_OP_ADD : GEMM8_OP_MUL,
+          .operand = parse_operand(key.name, "matrix", {type}, c),
+          .operand2 = scalar(kAmdMatrixScale)};
+}
+
+void read_chain(const Keys& keys, Case& c) {
+  for (const Key* key : keys.remaining()) {
+    if (key->name == "bias") {
+      Operand bias = parse_operand("bias", key->value.value_or("na"), {}, c);
+      if (!c.bias && c.post_ops.empty()) {
+        c.bias = std::move(bias);
+      } else if (bias) {
+        c.post_ops.push_back({.op = GEMM8_OP_ADD, .operand = std::move(bias)});
+      }
+    } else if (key->name == "matrix_add" || key->name == "matrix_mul") {
+      c.post_ops.push_back(amd_matrix_op(*key, c));
+    } else if (const auto* word = find_row(kOpWords, key->name)) {
+      c.post_ops.push_back(parse_post_op(*word, *key, c));
+    } else {
+      Words known = names_in(kOpWords);
+      known.insert(known.end(), {"bias", "matrix_add", "matrix_mul"});
+      known.insert(known.end(), keys.names_asked_for().begin(), keys.names_asked_for().end());
+      fail_unknown("key", key->name, known);
+    }
+  }
+}
+
+std::optional<PostOp> read_scale_step(Keys& keys, bool is_implied, const Case& c) {
+  const auto scale = keys.take_value("scale");
+  const auto zp = keys.take_value("zp");
+  const auto scale_type = keys.take_value("sf_stor_type");
+  const auto zp_type = keys.take_value("zp_stor_type");
+  if (!is_implied && !scale && !zp && !scale_type && !zp_type) return std::nullopt;
+  const PostOp step{
+      .op = GEMM8_OP_SCALE_SHIFT,
+      .operand = parse_operand("scale", scale.value_or("vector"),
+                               {parse_type(scale_type.value_or("na"), GEMM8_F32)}, c),
+      .operand2 = parse_operand("zp", zp.value_or(scale == "none" ? "none" : "vector"),
+                                {parse_type(zp_type.value_or("na"), scale_step_zp_type(c))}, c)};
+  return step.operand || step.operand2 ? std::optional(step) : std::nullopt;
+}
+
+// AMD's scales for groups along K. A single group is a scale per row and one per column.
+void read_group_keys(Keys& keys, Case& c) {
+  const auto skip = [&](const char* reason) {
+    if (c.skip.empty()) c.skip = reason;
+  };
+  const int64_t group_size = keys.take_integer("group_size", 0, GEMM8_MAX_DIMENSION, 0);
+  if (group_size > 0 && group_size < c.k) skip(skip_reason::kScalesAlongK);
+  if (const auto text = keys.take_value("sym_quant_sf")) {
+    if (c.a_scale || c.b_scale) throw Mistake("sym_quant_sf sets a_scale and b_scale already");
+    const gemm8_type type = parse_type(*text, GEMM8_F32);
+    c.a_scale = {GEMM8_PER_ROW, type};
+    c.b_scale = {GEMM8_PER_COLUMN, type};
+  }
+  for (const char* key : {"pre_op_scale", "pre_op_zp", "pre_op_scale_type"}) {
+    if (const auto text = keys.take_value(key); text && parse_operand(key, *text, {}, c)) {
+      skip(skip_reason::kNarrowIntegers);
+    }
+  }
+}
+
+// alpha * A * B + beta * C. Only alpha 1 and beta 1 with an s32 C stay in integers.
+void apply_alpha_and_beta(float alpha, float beta, Case& c) {
+  if (alpha != 1) {
+    if (layout::is_float(c.a.type) && c.kind != Kind::eltwise) {
+      throw Mistake("alpha is for an integer A; use the post-op linear");
+    }
+    if (!c.a_scale) c.a_scale = scalar(1);
+    if (c.a_scale.value) *c.a_scale.value *= alpha;
+  }
+  const bool sums_integers = c.kind != Kind::eltwise || layout::is_integer(c.a.type);
+  if (beta == 1 && alpha == 1 && c.c.type == GEMM8_S32 && sums_integers && !c.accumulate) {
+    c.accumulate = true;
+  } else if (beta != 0) {
+    c.post_ops.insert(c.post_ops.begin(), {GEMM8_OP_SUM, beta});
+  }
+}
+
+}  // namespace
+
+Operand parse_operand(std::string_view key, std::string_view text, OperandDefaults defaults,
+                      const Case& c) {
+  std::optional<int32_t> form;
+  std::optional<int32_t> type;
+  std::optional<std::string_view> strides;
+  std::optional<std::string_view> batch;
+  Operand operand;
+  for (const std::string_view part : split(text, ':')) {
+    std::string_view argument = part;
+    const std::string_view word = take_until(argument, '@');
+    if (part == "c") {
+      operand.is_c = true;
+    } else if (word == "strides") {
+      set_once(strides, argument, key, "strides");
+    } else if (word == "batch") {
+      set_once(batch, argument, key, "batch strides");
+    } else if (const auto as_form = find_form(part, defaults.vector)) {
+      set_once(form, *as_form, key, "form");
+    } else if (part == "na" || find_word(part, kTypeWords)) {
+      set_once(type, parse_type(part, defaults.type), key, "type");
+    } else if (const auto as_number = to_number(part)) {
+      set_once(operand.value, *as_number, key, "value");
+    } else {
+      fail_unknown_part(key, part, {"na", "strides", "batch"});
+    }
+  }
+  if (operand.is_c) {
+    if (form || strides || batch || operand.value) {
+      throw Mistake(std::string(key) + " is C itself, so only its type can be given");
+    }
+    return {GEMM8_MATRIX,
+            type.value_or(c.c.type),
+            c.c.row_stride,
+            c.c.col_stride,
+            c.c.batch_strides,
+            std::nullopt,
+            true};
+  }
+  if (form == 0) {
+    if (text != "none") throw Mistake(std::string(key) + " is 'none', and can be nothing else");
+    return {};
+  }
+  operand.form = form.value_or(operand.value ? GEMM8_SCALAR : defaults.vector);
+  operand.type = type.value_or(defaults.type);
+  place_operand(operand, key, strides, batch, c);
+  return operand;
+}
+
+void read_arithmetic_keys(Keys& keys, bool always_scales, Case& c) {
+  bool names_b_scale = false;
+  for (const OperandKey& key : kOperandKeys) {
+    if (const auto text = keys.take_value(key.name)) {
+      c.*key.member = parse_operand(key.name, *text, key.defaults, c);
+      names_b_scale = names_b_scale || key.member == &Case::b_scale;
+    }
+  }
+  read_group_keys(keys, c);
+  c.a_quantization = parse_quantization("a_quant", keys, c.kind == Kind::gemm ? c.a.type : 0,
+                                        static_cast<bool>(c.a_scale), GEMM8_PER_ROW);
+  c.b_quantization =
+      parse_quantization("b_quant", keys, c.b.type, static_cast<bool>(c.b_scale), GEMM8_PER_COLUMN);
+  c.accumulate = keys.take_flag("accumulate");
+  const float alpha = parse_float("alpha", keys.take_value("alpha").value_or("1"));
+  const float beta = parse_float("beta", keys.take_value("beta").value_or("0"));
+  const bool says_none = keys.take_flag("none");
+  const auto scale_step = read_scale_step(keys, always_scales || implies_scale_step(c), c);
+
+  read_chain(keys, c);
+  if (says_none && (c.bias || !c.post_ops.empty())) throw Mistake("'none' stands among post-ops");
+  if (scale_step) c.post_ops.push_back(*scale_step);
+  if (!names_b_scale && implies_b_scale(c)) c.b_scale = {GEMM8_PER_COLUMN, GEMM8_F32};
+  apply_alpha_and_beta(alpha, beta, c);
+}
+
+}  // namespace gemm8::driver

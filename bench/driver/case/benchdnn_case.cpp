@@ -1,0 +1,269 @@
+// What one problem of benchdnn computes under one choice of options, as a Case.
+#include <algorithm>
+#include <cmath>
+#include <tuple>
+
+#include "bench/driver/case/benchdnn_options.hpp"
+#include "bench/driver/case/layout.hpp"
+#include "bench/driver/case/skip_reasons.hpp"
+#include "bench/driver/case/validate.hpp"
+
+namespace gemm8::driver::benchdnn {
+namespace {
+
+using Sizes = std::vector<int64_t>;
+
+// The dimensions from outermost to innermost; fewer or more than `rank` if the tag does not fit.
+std::vector<size_t> order_of(const Tag& tag, size_t rank) {
+  const std::string_view letters = tag.letters.empty() ? std::string_view("x") : tag.letters;
+  const bool fits_any_rank = letters.find('x') != std::string_view::npos;
+  std::vector<size_t> order;
+  for (const char letter : letters) {
+    if (letter == 'x') {
+      for (size_t d = letters.size() - 1; d < rank; ++d) order.push_back(d);
+    } else if (const auto d = static_cast<size_t>(letter - 'a'); d < rank || !fits_any_rank) {
+      order.push_back(d);
+    }
+  }
+  return order;
+}
+
+class Translator {
+ public:
+  Translator(const Settings& settings, const Problem& problem) : settings_(settings) {
+    dims_[kSource] = problem.source;
+    dims_[kWeights] = problem.weights;
+    c_.name = problem.name;
+  }
+
+  Case translate() {
+    set_types();
+    set_sizes();
+    if (settings_.is_sparse) skip(skip_reason::kSparse);
+    if (settings_.has_dropout || settings_.rounds_at_random) skip(skip_reason::kRandom);
+    const auto& [scales, zero_points] = std::tie(settings_.scales, settings_.zero_points);
+    c_.a_scale = parameter(scales, kSource, skip_reason::kScalesAlongK);
+    c_.b_scale = parameter(scales, kWeights, skip_reason::kScalesAlongK);
+    c_.a_zero_point = parameter(zero_points, kSource, skip_reason::kZeroPointsAlongK);
+    c_.b_zero_point = parameter(zero_points, kWeights, skip_reason::kZeroPointsAlongK);
+    set_matrices();
+    if (settings_.bias)
+      c_.bias = operand(*settings_.bias, masked(settings_.bias_mask, kDestination));
+    for (const Step& step : settings_.steps) add_step(step);
+    add_output_step();
+    if (c_.post_ops.size() > GEMM8_MAX_POST_OPS) skip(skip_reason::kLongChain);
+    validate(c_);
+    return std::move(c_);
+  }
+
+ private:
+  size_t rank() const { return dims_[kSource].size(); }
+
+  void skip(const char* reason) {
+    if (c_.skip.empty()) c_.skip = reason;
+  }
+
+  // A mistake in a case that could not run anyway does not stop the file.
+  void reject(const std::string& cause) const {
+    if (c_.skip.empty()) throw Mistake(cause);
+  }
+
+  void skip_for(const DataType& type) {
+    if (type.type != 0) return;
+    skip(type.is_integer ? skip_reason::kNarrowIntegers : skip_reason::kOtherType);
+  }
+
+  void set_types() {
+    const auto& [a, b, c] = settings_.types;
+    if (layout::is_byte(a.type) && layout::is_byte(b.type) && c.type != 0) {
+      c_.a.type = a.type;
+      c_.b.type = b.type;
+      c_.c.type = c.type;
+      return;
+    }
+    const bool is_float = !a.is_integer || !b.is_integer;
+    c_.foreign_type = std::string(a.name) + b.name + (is_float ? "f32o" : "s32o") + c.name;
+    if (a.is_integer) skip_for(a);
+    if (b.is_integer) skip_for(b);
+    skip(is_float ? skip_reason::kFloatGemm : skip_reason::kOtherType);
+  }
+
+  void set_sizes() {
+    auto& [source, weights, destination] = dims_;
+    const auto text = [&] { return integers_text(source) + ':' + integers_text(weights); };
+    if (settings_.is_grouped) {  // the weights have a further dimension, for the groups
+      skip(skip_reason::kGrouped);
+      source.erase(source.begin(), source.end() - 2);
+      weights = {source.back(), weights.back()};
+    }
+    if (weights.size() != rank()) {
+      throw Mistake("the two tensors of " + text() + " differ in their number of dimensions");
+    }
+    c_.m = source[rank() - 2];
+    c_.k = source.back();
+    c_.n = weights.back();
+    if (weights[rank() - 2] != c_.k) throw Mistake("the two tensors of " + text() + " differ in K");
+    for (size_t d = 0; d + 2 < rank(); ++d) {
+      if (source[d] != weights[d] && source[d] != 1 && weights[d] != 1) {
+        throw Mistake("the batch sizes of " + text() + " must be equal, or 1");
+      }
+      c_.batch_dims.push_back(source[d] == 1 ? weights[d] : source[d]);
+    }
+    destination = c_.batch_dims;
+    destination.insert(destination.end(), {c_.m, c_.n});
+  }
+
+  Sizes strides_of(const Sizes& dims, const Tag& tag, const Sizes& given) {
+    if (given.size() == rank()) return given;
+    if (!given.empty()) {
+      reject("the strides " + integers_text(given) + " do not fit the sizes " +
+             integers_text(dims));
+    }
+    if (tag.is_blocked) skip(skip_reason::kBlockedLayout);
+    std::vector<size_t> order = order_of(tag, rank());
+    if (order.size() != rank()) {
+      reject("the tag " + tag.letters + " does not fit the sizes " + integers_text(dims));
+      order = order_of({}, rank());
+    }
+    Sizes strides(rank());
+    int64_t step = 1;
+    for (size_t i = rank(); i-- > 0;) {
+      strides[order[i]] = step;
+      step = layout::capped_product(step, std::max<int64_t>(dims[order[i]], 1));
+    }
+    return strides;
+  }
+
+  // Sets the strides of `matrix`. Those that are never used become what a record can say.
+  void place(Matrix& matrix, const Sizes& dims, Sizes strides) {
+    const Shape shape{dims[rank() - 2], dims.back()};
+    matrix.row_stride = strides[rank() - 2];
+    matrix.col_stride = strides.back();
+    if (!layout::is_row_major(matrix, shape) && !layout::is_column_major(matrix, shape)) {
+      if (shape.columns <= 1) matrix.col_stride = 1;
+      if (shape.rows <= 1) {
+        matrix.row_stride = matrix.col_stride == 1 ? std::max<int64_t>(shape.columns, 1) : 1;
+      }
+    }
+    strides.resize(rank() - 2);
+    matrix.batch_strides = layout::canonical_batch(dims, std::move(strides));
+    const bool is_output = &matrix == &c_.c;
+    if (layout::overlaps(matrix, shape, is_output ? c_.batch_dims : Sizes{})) {
+      skip(skip_reason::kOverlap);
+    }
+  }
+
+  void set_matrices() {
+    const PerTensor<Matrix*> matrices{&c_.a, &c_.b, &c_.c};
+    for (const Tensor tensor : {kSource, kWeights, kDestination}) {
+      const Tag& tag = settings_.tags[tensor];
+      const Sizes& given = settings_.strides[tensor];
+      if (!given.empty() && !tag.letters.empty()) reject("a tensor has both a tag and strides");
+      place(*matrices[tensor], dims_[tensor], strides_of(dims_[tensor], tag, given));
+      // "any" leaves the layout to the library, which is what packing does.
+      if (tensor == kWeights && tag.letters.empty() && given.empty()) c_.weights = Weights::packed;
+    }
+  }
+
+  // Values that vary along some dimensions of a tensor.
+  struct Broadcast {
+    Sizes dims;  // 1 along the others
+    bool has_rows = false, has_columns = false;
+  };
+
+  Broadcast masked(Mask mask, Tensor tensor) const {
+    Broadcast values{dims_[tensor], mask.has(rank() - 2, rank()), mask.has(rank() - 1, rank())};
+    for (size_t d = 0; d < rank(); ++d) {
+      if (!mask.has(d, rank())) values.dims[d] = 1;
+    }
+    return values;
+  }
+
+  Operand operand(const DataType& type, const Broadcast& values, const Tag& tag = {},
+                  const Sizes& given = {}) {
+    skip_for(type);
+    if (type.type == 0) return {};
+    Matrix matrix;
+    place(matrix, values.dims, strides_of(values.dims, tag, given));
+    Operand result{.type = type.type, .batch_strides = matrix.batch_strides};
+    if (values.has_rows && values.has_columns) {
+      result.form = GEMM8_MATRIX;
+      result.row_stride = matrix.row_stride;
+      result.col_stride = matrix.col_stride;
+    } else if (values.has_rows || values.has_columns) {
+      result.form = values.has_rows ? GEMM8_PER_ROW : GEMM8_PER_COLUMN;
+      const bool has_gaps =
+          values.has_rows ? c_.m > 1 && matrix.row_stride != 1 : c_.n > 1 && matrix.col_stride != 1;
+      if (has_gaps) skip(skip_reason::kStridedVector);
+    } else {
+      result.form = GEMM8_SCALAR;
+    }
+    return result;
+  }
+
+  Operand parameter(const Parameters& parameters, Tensor tensor, const char* varies_along_k) {
+    const std::optional<Parameter>& given = parameters[tensor];
+    if (!given) return {};
+    Broadcast values = masked(given->mask, tensor);
+    for (const size_t axis : {0, 1}) {
+      int64_t& size = values.dims[rank() - 2 + axis];
+      const bool is_k = tensor == (axis == 0 ? kWeights : kSource);
+      if (!is_k && given->groups[axis] == 1) continue;
+      if (size > given->groups[axis]) {
+        skip(is_k ? varies_along_k : skip_reason::kBlockScales);
+        return {};
+      }
+      size = 1;  // one group spans the dimension
+      (axis == 0 ? values.has_rows : values.has_columns) = false;
+    }
+    if (given->is_found) skip(skip_reason::kBlockScales);
+    Operand result = operand(given->type, values);
+    if (!result) return result;
+    result.value = given->value;
+    if (result.value && !layout::holds(result.type, *result.value)) {
+      result.type = &parameters == &settings_.scales ? GEMM8_F32 : GEMM8_S32;
+    }
+    return result;
+  }
+
+  void add_step(const Step& step) {
+    if (step.op == 0) return skip(skip_reason::kOtherPostOp);
+    PostOp post_op{step.op, step.alpha, step.beta};
+    if (step.op == GEMM8_OP_CLIP && !(step.alpha <= step.beta)) skip(skip_reason::kInvalid);
+    if (step.type && step.op == GEMM8_OP_SUM) {
+      skip_for(*step.type);
+      post_op.operand.type = step.type->type;
+      if (layout::bytes_of(step.type->type) != layout::bytes_of(c_.c.type)) {
+        skip(skip_reason::kInvalid);
+      }
+    } else if (step.type) {
+      post_op.operand =
+          operand(*step.type, masked(step.mask, kDestination), step.tag, step.strides);
+    }
+    c_.post_ops.push_back(std::move(post_op));
+  }
+
+  // benchdnn rounds x * (1 / scale) + zero point, so these are not gemm8's c_scale and c_zp.
+  void add_output_step() {
+    PostOp step{.op = GEMM8_OP_SCALE_SHIFT,
+                .operand = parameter(settings_.scales, kDestination, ""),
+                .operand2 = parameter(settings_.zero_points, kDestination, "")};
+    if (step.operand.value) {
+      step.operand.type = GEMM8_F32;
+      step.operand.value = *step.operand.value == 0 ? HUGE_VAL : 1 / *step.operand.value;
+    }
+    if (step.operand || step.operand2) c_.post_ops.push_back(std::move(step));
+  }
+
+  const Settings& settings_;
+  PerTensor<Sizes> dims_;
+  Case c_;
+};
+
+}  // namespace
+
+Case make_case(const Settings& settings, const Problem& problem) {
+  return Translator(settings, problem).translate();
+}
+
+}  // namespace gemm8::driver::benchdnn

@@ -1,0 +1,103 @@
+// Cuts benchdnn's batch files into tokens.
+#include <algorithm>
+
+#include "bench/driver/case/reader.hpp"
+
+namespace gemm8::driver {
+namespace {
+
+// A spreadsheet puts a cell in quotes if it has commas or quotes, and doubles the latter.
+std::string without_cell_quotes(std::string_view line) {
+  line = trim(line);
+  if (!line.starts_with('"')) return std::string(line);
+  std::string text;
+  for (size_t i = 1; i < line.size(); ++i) {
+    if (line[i] == '"' && !line.substr(++i).starts_with('"')) {
+      return text + ' ' + std::string(trim(line.substr(i), " ,;"));
+    }
+    text += line[i];
+  }
+  return text;
+}
+
+bool is_option(std::string_view token) { return token.starts_with("--"); }
+
+// Whether a '#' inside the token is part of a name, a path or a pattern.
+bool may_hold_hash(std::string_view before) {
+  const std::string text = lower(before);
+  return is_option(text) ? text.starts_with("--batch=") || text.starts_with("--match=")
+                         : text.find('n') != std::string::npos && is_digit(text[0]);
+}
+
+// Whether the blank between the two was typed inside one token. Such text is an error in benchdnn,
+// so no valid file changes its meaning.
+bool continues(std::string_view token, std::string_view next) {
+  if (is_option(next) || benchdnn::looks_like_problem(next)) return false;
+  if (is_option(token)) return token.ends_with(',') || next.starts_with(',');
+  return std::count(token.begin(), token.end(), '"') % 2 == 1;
+}
+
+std::vector<std::string> tokens_of(std::string_view line) {
+  const std::string text = without_cell_quotes(line);
+  std::vector<std::string> tokens;
+  for (std::string_view word : split_fields(text, " ")) {
+    const size_t hash = word.find('#');
+    const bool ends_line =
+        hash == 0 || (hash != std::string_view::npos && !may_hold_hash(word.substr(0, hash)));
+    if (ends_line) word = word.substr(0, hash);
+    if (!word.empty() && !tokens.empty() && continues(tokens.back(), word)) {
+      tokens.back().append(is_option(tokens.back()) ? "" : " ").append(word);
+    } else if (!word.empty()) {
+      tokens.emplace_back(word);
+    }
+    if (ends_line) break;
+  }
+  return tokens;
+}
+
+}  // namespace
+
+bool is_benchdnn_batch(std::string_view text) {
+  while (!text.empty()) {
+    const std::string_view line = trim(take_until(text, '\n'), " \",;");
+    if (line.empty() || line[0] == '#') continue;
+    const size_t after_digits = line.find_first_not_of("0123456789");
+    return line[0] == '-' || (after_digits > 0 && after_digits == line.find_first_of("xX") &&
+                              after_digits != std::string_view::npos);
+  }
+  return false;
+}
+
+void read_benchdnn_batch(Source& source, Reader& reader) {
+  std::string token;  // waits here for its continuation, and for a lone backslash that may follow
+  int64_t token_line = 0;
+  bool is_open = false;
+  const auto finish = [&] {
+    try {
+      // Empty cells trail a problem; after an option, a comma is an element of its list.
+      const std::string_view text = trim(token, token.starts_with('-') ? ";" : ",;");
+      if (!text.empty()) reader.read_token(text, source.name(), token_line);
+    } catch (const Mistake& mistake) {
+      fail_at(source.name(), token_line, mistake.what());
+    }
+  };
+  for (std::string_view line; source.next_line(line);) {
+    for (const std::string& piece : tokens_of(line)) {
+      if (!is_open && piece != "\\") {
+        finish();
+        token.clear();
+      }
+      if (token.empty()) token_line = source.line_number();
+      is_open = piece.ends_with('\\');
+      token.append(piece, 0, piece.size() - (is_open ? 1 : 0));
+      if (token.size() > kMaxLineBytes) {
+        throw Mistake("the continued line is longer than the limit of " +
+                      std::to_string(kMaxLineBytes) + " bytes");
+      }
+    }
+  }
+  if (is_open) throw Mistake("the file ends after a backslash");
+  finish();
+}
+
+}  // namespace gemm8::driver

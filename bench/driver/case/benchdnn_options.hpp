@@ -1,0 +1,124 @@
+// The options of benchdnn's matmul driver, and its problems.
+#pragma once
+
+#include <array>
+#include <functional>
+#include <memory>
+
+#include "bench/driver/case/case.hpp"
+#include "bench/driver/case/text.hpp"
+
+namespace gemm8::driver::benchdnn {
+
+enum Tensor : uint8_t { kSource, kWeights, kDestination };
+template <class T>
+using PerTensor = std::array<T, 3>;
+
+struct DataType {
+  const char* name = "f32";
+  gemm8_type type = GEMM8_F32;  // 0 where gemm8 has none
+  bool is_integer = false;
+};
+
+// The order of the dimensions in memory, outermost first.
+struct Tag {
+  std::string letters;  // empty for "any"; x stands for all others
+  bool is_blocked = false;
+};
+
+// Which dimensions of a tensor some values vary along.
+struct Mask {
+  uint32_t bits = 0;
+  bool from_last = false;  // bit 0 is the last dimension, not the first
+
+  bool has(size_t dimension, size_t rank) const {
+    return (bits >> (from_last ? rank - 1 - dimension : dimension) & 1) != 0;
+  }
+};
+
+// The scales or the zero points of one tensor.
+struct Parameter {
+  Mask mask;
+  DataType type;
+  std::optional<double> value;
+  std::array<int64_t, 2> groups{1, 1};  // along the last two dimensions
+  bool is_found = false;                // worked out by the library, for blocks of the result
+};
+using Parameters = PerTensor<std::optional<Parameter>>;
+
+struct Step {
+  gemm8_op op = 0;  // 0 where gemm8 has none
+  float alpha = 0, beta = 0;
+  std::optional<DataType> type;  // of the operand, or of the old result in a sum
+  Mask mask;
+  Tag tag;
+  std::vector<int64_t> strides;
+};
+
+// One element from the list of every option.
+struct Settings {
+  PerTensor<DataType> types;
+  PerTensor<Tag> tags;
+  PerTensor<std::vector<int64_t>> strides;
+  Parameters scales, zero_points;
+  std::vector<Step> steps;
+  std::optional<DataType> bias;
+  Mask bias_mask{2};
+  bool is_sparse = false, is_grouped = false, has_dropout = false, rounds_at_random = false;
+};
+
+struct Problem {
+  std::string text;
+  std::vector<int64_t> source, weights;
+  std::string name;
+};
+
+// Whether the token starts as "2x3:3x4" does.
+bool looks_like_problem(std::string_view token);
+Problem parse_problem(std::string_view token);
+
+// The options in force.
+class Options {
+ public:
+  Options();
+
+  // Any option but --batch. Throws a Mistake.
+  void set(std::string_view token);
+  // Whether the option is one that needs "=VALUE".
+  static bool needs_value(std::string_view token);
+
+  // The size of the cross product, before --match.
+  double count() const;
+  // Visits the elements of the cross product that --match lets through, in benchdnn's order.
+  void expand(const Problem& problem, const std::function<void(const Settings&)>& visit) const;
+
+ private:
+  // One element of an option's list.
+  struct Choice {
+    std::string text;
+    std::function<void(Settings&)> apply;
+  };
+  using List = std::shared_ptr<const std::vector<Choice>>;
+
+  void set_list(size_t index, std::string_view values);
+
+  std::vector<List> lists_;
+  std::function<bool(const std::string&)> matches_;
+};
+
+// The values of the options. Each takes lower-case text, empty for the default, and throws a
+// Mistake.
+DataType parse_data_type(std::string_view text);
+PerTensor<DataType> parse_data_types(std::string_view text);
+Tag parse_tag(std::string_view text);
+PerTensor<std::vector<int64_t>> parse_tensor_strides(std::string_view text);
+Parameters parse_scales(std::string_view text);
+Parameters parse_zero_points(std::string_view text);
+std::vector<Step> parse_steps(std::string_view text);
+uint32_t parse_mask_bits(std::string_view text);
+std::function<bool(const std::string&)> parse_pattern(std::string_view text);
+
+// What benchdnn would compute, as a valid case or a skipped one. Throws a Mistake.
+Case make_case(const Settings& settings, const Problem& problem);
+
+}  // namespace gemm8::driver::benchdnn

@@ -1,0 +1,86 @@
+// The keys after a record's TYPE, and the defaults that the reader and the printer share.
+#pragma once
+
+#include <array>
+
+#include "bench/driver/case/case.hpp"
+#include "bench/driver/case/text.hpp"
+
+namespace gemm8::driver {
+
+inline constexpr std::array kCallWords{"matmul", "plan", "plan_desc", "gemm"};
+inline constexpr std::array kWeightsWords{"plain", "packed", "serialized", "mapped"};
+
+struct Key {
+  std::string name;
+  std::optional<std::string> value;  // in lower case, but for `name` and `skip`
+};
+
+// "key, key=value, ...".
+std::vector<Key> parse_keys(std::string_view text);
+
+// The keys of one case. Settings are taken by name, and the post-ops remain, in order.
+class Keys {
+ public:
+  explicit Keys(const std::vector<Key>& keys);
+
+  // Each throws a Mistake if the key is there twice.
+  const Key* take(const char* name);
+  std::optional<std::string_view> take_value(const char* name);
+  bool take_flag(const char* name);
+  // Returns `absent` if the key is.
+  int64_t take_integer(const char* name, int64_t least, int64_t most, int64_t absent);
+
+  const std::vector<const Key*>& remaining() const { return remaining_; }
+  const Words& names_asked_for() const { return asked_for_; }
+
+ private:
+  std::vector<const Key*> remaining_;
+  Words asked_for_;
+};
+
+// What an operand is where its text does not say.
+struct OperandDefaults {
+  gemm8_type type = GEMM8_F32;
+  gemm8_form vector = GEMM8_PER_COLUMN;  // what "vector" stands for
+};
+
+struct OperandKey {
+  const char* name;
+  Operand Case::*member;
+  OperandDefaults defaults;
+};
+
+// The bias is not here, since its place among the post-ops matters.
+inline constexpr std::array kOperandKeys{
+    OperandKey{"a_scale", &Case::a_scale, {GEMM8_F32, GEMM8_PER_ROW}},
+    OperandKey{"a_zp", &Case::a_zero_point, {GEMM8_S32, GEMM8_PER_ROW}},
+    OperandKey{"b_scale", &Case::b_scale, {}},
+    OperandKey{"b_zp", &Case::b_zero_point, {GEMM8_S32}},
+    OperandKey{"offset", &Case::offset, {GEMM8_S32}},
+    OperandKey{"c_scale", &Case::c_scale, {}},
+    OperandKey{"c_zp", &Case::c_zero_point, {GEMM8_S32}},
+};
+
+// AMD's bench always ends an 8-bit output with x * scale + zp.
+bool implies_scale_step(const Case& c);
+gemm8_type scale_step_zp_type(const Case& c);
+// Unscaled sums would swamp a bias or an activation.
+bool implies_b_scale(const Case& c);
+bool implies_pack_operands(const Case& c);
+
+// The rest of a case whose sizes, types and strides are set.
+void read_batch_keys(Keys& keys, Case& c);
+void read_call_keys(Keys& keys, Case& c);
+// Takes all keys that remain, or throws. `always_scales` forces AMD's scale step.
+void read_arithmetic_keys(Keys& keys, bool always_scales, Case& c);
+
+// "FORM:TYPE:VALUE:strides@RxC:batch@S", with any parts in any order.
+Operand parse_operand(std::string_view key, std::string_view text, OperandDefaults defaults,
+                      const Case& c);
+// "RxC", into the strides of `matrix`.
+void parse_strides(std::string_view key, std::string_view text, Matrix& matrix);
+std::vector<int64_t> parse_batch_strides(std::string_view key, std::string_view text,
+                                         std::span<const int64_t> dims);
+
+}  // namespace gemm8::driver

@@ -1,0 +1,112 @@
+// From a command line's files, options and problems to the cases that they stand for.
+#include "bench/driver/case/read.hpp"
+
+#include <algorithm>
+
+#include "bench/driver/case/reader.hpp"
+#include "bench/driver/case/record.hpp"
+
+namespace gemm8::driver {
+namespace {
+
+constexpr std::string_view kCommandLine = "<command line>";
+
+bool is_option(std::string_view argument) { return argument.size() > 1 && argument[0] == '-'; }
+
+// Options for the problems that follow, as in benchdnn. Those that nothing follows were surely
+// meant for what came before them.
+std::vector<std::string> in_reading_order(const std::vector<std::string>& arguments) {
+  std::vector<std::string> tokens;
+  for (const std::string& argument : arguments) {
+    if (!tokens.empty() && benchdnn::Options::needs_value(tokens.back()) && !is_option(argument)) {
+      tokens.back() += '=' + argument;
+    } else {
+      tokens.push_back(argument);
+    }
+  }
+  const auto last_input =
+      std::find_if(tokens.rbegin(), tokens.rend(), [](const std::string& token) {
+        return !is_option(token) || lower(token).starts_with("--batch=");
+      });
+  std::rotate(tokens.begin(), last_input.base(), tokens.end());
+  return tokens;
+}
+
+// A file starts from the command line's options, and leaves them as they were.
+void read_apart(Reader& reader, std::string_view name, const std::function<void()>& read) {
+  const benchdnn::Options options = reader.options;
+  const size_t before = reader.cases.size();
+  read();
+  reader.options = options;
+  if (reader.cases.size() == before) fail_at(name, 1, "there is no case in it");
+}
+
+void read_argument(Reader& reader, const std::string& argument, int64_t position) {
+  const bool is_token =
+      is_option(argument) || (benchdnn::looks_like_problem(argument) && !reader.identify(argument));
+  try {
+    if (is_token) return reader.read_token(argument, kCommandLine, position);
+    read_apart(reader, argument == "-" ? "<stdin>" : argument, [&] { reader.read_file(argument); });
+  } catch (const Mistake& mistake) {
+    fail_at(kCommandLine, position, mistake.what());
+  }
+}
+
+}  // namespace
+
+Case CaseList::operator[](size_t index) const { return from_line(line(index)); }
+
+std::string CaseList::origin(size_t index) const {
+  const Entry& entry = entries_[index];
+  return printable(files_[entry.file]) + ':' + std::to_string(entry.line_number);
+}
+
+void CaseList::add(const Case& c, std::string_view file, int64_t line_number) {
+  std::string text = to_line(c);
+  bytes_ += text.size();
+  if (text.size() > kMaxLineBytes || bytes_ > kMaxRunBytes) {
+    throw Mistake("the cases take more text than the limit of " + std::to_string(kMaxLineBytes) +
+                  " bytes each and " + std::to_string(kMaxRunBytes >> 20) + " MiB in all");
+  }
+  text.shrink_to_fit();
+  if (files_.empty() || files_.back() != file) files_.emplace_back(file);
+  entries_.push_back({std::move(text), files_.size() - 1, line_number});
+}
+
+CaseList read_cases(const Request& request) {
+  Reader reader;
+  reader.as = request.as;
+  const std::vector<std::string> tokens = in_reading_order(request.arguments);
+  int64_t position = 0;
+  for (const std::string& token : tokens) read_argument(reader, token, ++position);
+  for (const std::string& text : request.case_texts) {
+    read_apart(reader, "--case", [&] { reader.read("--case", text); });
+  }
+  if (reader.cases.size() == 0) {
+    fail_at(kCommandLine, 1, "there is no case; name a file or a problem, or use --case");
+  }
+  for (const std::string& token : tokens) {
+    if (reader.has_read_problems || !is_option(token) || token.starts_with("--batch=")) continue;
+    reader.cases.warnings.push_back(quote(token) + " has no effect: it is for benchdnn's problems");
+  }
+  return std::move(reader.cases);
+}
+
+CaseList read_text(std::string_view bytes, std::string_view name, ReadAs as) {
+  Reader reader;
+  reader.as = as;
+  read_apart(reader, name, [&] { reader.read(name, bytes); });
+  return std::move(reader.cases);
+}
+
+Case from_line(std::string_view line) {
+  try {
+    std::vector<Case> cases = parse_record(record_text(line), ReadAs::both);
+    if (cases.size() == 1) return std::move(cases.front());
+    throw Mistake("the line stands for " + std::to_string(cases.size()) + " cases, not one");
+  } catch (const Mistake& mistake) {
+    fail_at(quote(line), 1, mistake.what());
+  }
+}
+
+}  // namespace gemm8::driver

@@ -1,0 +1,106 @@
+// Reads files of records: AMD's three kinds, and gemm8's own.
+#include <algorithm>
+#include <utility>
+
+#include "bench/driver/case/reader.hpp"
+#include "bench/driver/case/record.hpp"
+
+namespace gemm8::driver {
+namespace {
+
+// Throws if the names show that the columns are in another order than a record's.
+bool is_column_names(std::string_view text) {
+  constexpr size_t kFewestColumns = 7;
+  const std::string line = lower(text);
+  const Words names = split_fields(line, kFieldSeparators);
+  const auto is_data = [](std::string_view name) { return is_digit(name[0]) || name[0] == '*'; };
+  if (names.size() < kFewestColumns || names[0] == "r" || names[0] == "c" ||
+      std::any_of(names.begin(), names.end(), is_data)) {
+    return false;
+  }
+  constexpr std::array kOrder{"stor", "transa", "transb", "op_a", "op_b", "m",
+                              "n",    "k",      "lda",    "ldb",  "ldc"};
+  int previous = -1;
+  for (const std::string_view name : names) {
+    const std::optional<int> place = find_word(name, kOrder);
+    if (place && *place < previous) {
+      throw Mistake("the column " + quote(name) + " must come before " + quote(kOrder[previous]));
+    }
+    previous = place.value_or(previous);
+  }
+  return true;
+}
+
+// If `text` is "[PREFIX:]KEY=VALUE", however it is spaced, gives the value and leaves the prefix.
+std::optional<std::string> take_count(std::string& text, std::string_view key) {
+  std::string tight = lower(text);
+  std::erase_if(tight, [](char c) { return kFieldSeparators.find(c) != std::string_view::npos; });
+  const size_t start = tight.find(key);
+  if (start == std::string::npos) return std::nullopt;
+  text = trim(std::string_view(tight).substr(0, start), ":");
+  return tight.substr(start + key.size());
+}
+
+class RecordFile {
+ public:
+  RecordFile(Source& source, Reader& reader) : source_(source), reader_(reader) {}
+
+  void read() {
+    for (bool is_first = true; next();) {
+      if (is_first && lower(text_).starts_with("sep=")) continue;  // a note for Excel
+      if (std::exchange(is_first, false) && is_column_names(text_)) continue;
+      if (const auto count = is_record() ? std::nullopt : take_count(text_, "group_count=")) {
+        read_batch(parse_integer("group_count", *count, 1, kMaxCases));
+      } else {
+        add(parse_record(text_, reader_.as));
+      }
+    }
+  }
+
+ private:
+  bool next() {
+    for (std::string_view line; source_.next_line(line);) {
+      text_ = record_text(line);
+      if (!text_.empty()) return true;
+    }
+    return false;
+  }
+
+  // A record opens with a letter that stands alone.
+  bool is_record() const { return text_[0] != '*' && text_.find_first_of(kFieldSeparators) == 1; }
+
+  void add(const std::vector<Case>& cases) {
+    reader_.make_room(static_cast<double>(cases.size()));
+    for (const Case& c : cases) reader_.cases.add(c, source_.name(), source_.line_number());
+  }
+
+  // The current line has been cut down to its TYPE.
+  void read_batch(int64_t count) {
+    const std::string type = text_;
+    check_group_type(type);
+    for (int64_t group = 1; group <= count; ++group) {
+      const auto next_in_group = [&] {
+        if (next()) return;
+        throw Mistake("the file ends within group " + std::to_string(group) + " of " +
+                      std::to_string(count));
+      };
+      next_in_group();
+      const std::string line = text_;
+      const auto size = take_count(text_, "group_size=");
+      if (!size || !text_.empty()) throw Mistake("expected group_size=N, but found " + quote(line));
+      const int64_t members = parse_integer("group_size", *size, 1, kMaxProducts);
+      next_in_group();
+      add(parse_group(text_, type, members));
+    }
+  }
+
+  Source& source_;
+  Reader& reader_;
+  std::string text_;
+};
+
+}  // namespace
+
+void read_records(Source& source, Reader& reader) { RecordFile(source, reader).read(); }
+
+}  // namespace gemm8::driver

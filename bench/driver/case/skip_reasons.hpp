@@ -1,0 +1,23 @@
+// Why a well-formed case is not run. A case line writes the spaces as underscores.
+#pragma once
+
+namespace gemm8::driver::skip_reason {
+
+constexpr const char* kFloatGemm = "float GEMM";
+constexpr const char* kNarrowIntegers = "integers of 4 bits or fewer";
+constexpr const char* kOtherType = "a type that gemm8 lacks";
+constexpr const char* kShortSums = "16-bit accumulators";
+constexpr const char* kScalesAlongK = "scales that vary along K";
+constexpr const char* kZeroPointsAlongK = "zero points that vary along K";
+constexpr const char* kBlockScales = "scales or zero points for blocks of rows or columns";
+constexpr const char* kSparse = "sparse encoding";
+constexpr const char* kGrouped = "grouped matmul with varying sizes";
+constexpr const char* kBlockedLayout = "blocked layout";
+constexpr const char* kOverlap = "strides that overlap";
+constexpr const char* kStridedVector = "a vector with gaps";
+constexpr const char* kOtherPostOp = "a post-op that gemm8 lacks";
+constexpr const char* kLongChain = "too many post-ops";
+constexpr const char* kRandom = "dropout or stochastic rounding";
+constexpr const char* kInvalid = "invalid in benchdnn too";
+
+}  // namespace gemm8::driver::skip_reason

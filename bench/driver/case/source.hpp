@@ -1,0 +1,34 @@
+// A file as clean lines, however it was saved.
+#pragma once
+
+#include "bench/driver/case/text.hpp"
+
+namespace gemm8::driver {
+
+// Throws InputError for "FILE:LINE: cause".
+[[noreturn]] void fail_at(std::string_view file, int64_t line, std::string_view cause);
+
+// All bytes of a file, or of standard input for "-". Throws a Mistake.
+std::string load_file(const std::string& path);
+
+class Source {
+ public:
+  // Takes UTF-8, UTF-16 or Latin-1 with any line ends. Every kind of blank becomes a space.
+  Source(std::string_view name, std::string_view bytes);
+
+  const std::string& name() const { return name_; }
+  std::string_view text() const { return text_; }
+  // Of the line that next_line() gave last.
+  int64_t line_number() const { return line_number_; }
+  bool next_line(std::string_view& line);
+
+ private:
+  void append(char32_t code);
+
+  std::string name_;
+  std::string text_;
+  size_t position_ = 0;
+  int64_t line_number_ = 0;
+};
+
+}  // namespace gemm8::driver
