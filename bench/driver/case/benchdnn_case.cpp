@@ -1,7 +1,6 @@
 // What one problem of benchdnn computes under one choice of options, as a Case.
 #include <algorithm>
 #include <cmath>
-#include <tuple>
 
 #include "bench/driver/case/benchdnn_options.hpp"
 #include "bench/driver/case/layout.hpp"
@@ -41,7 +40,8 @@ class Translator {
     set_sizes();
     if (settings_.is_sparse) skip(skip_reason::kSparse);
     if (settings_.has_dropout || settings_.rounds_at_random) skip(skip_reason::kRandom);
-    const auto& [scales, zero_points] = std::tie(settings_.scales, settings_.zero_points);
+    const Parameters& scales = settings_.scales;
+    const Parameters& zero_points = settings_.zero_points;
     c_.a_scale = parameter(scales, kSource, skip_reason::kScalesAlongK);
     c_.b_scale = parameter(scales, kWeights, skip_reason::kScalesAlongK);
     c_.a_zero_point = parameter(zero_points, kSource, skip_reason::kZeroPointsAlongK);
@@ -89,7 +89,8 @@ class Translator {
   }
 
   void set_sizes() {
-    auto& [source, weights, destination] = dims_;
+    Sizes& source = dims_[kSource];
+    Sizes& weights = dims_[kWeights];
     const auto text = [&] { return integers_text(source) + ':' + integers_text(weights); };
     if (settings_.is_grouped) {  // the weights have a further dimension, for the groups
       skip(skip_reason::kGrouped);
@@ -109,8 +110,8 @@ class Translator {
       }
       c_.batch_dims.push_back(source[d] == 1 ? weights[d] : source[d]);
     }
-    destination = c_.batch_dims;
-    destination.insert(destination.end(), {c_.m, c_.n});
+    dims_[kDestination] = c_.batch_dims;
+    dims_[kDestination].insert(dims_[kDestination].end(), {c_.m, c_.n});
   }
 
   Sizes strides_of(const Sizes& dims, const Tag& tag, const Sizes& given) {
