@@ -1,0 +1,89 @@
+// The commands that go through a list of cases: check, perf and list.
+#include "bench/driver/commands.hpp"
+
+#include <chrono>
+
+#include "bench/driver/generate/generate.hpp"
+#include "bench/driver/generate/shrink.hpp"
+#include "bench/driver/report/json.hpp"
+#include "bench/driver/report/junit.hpp"
+#include "bench/driver/report/progress.hpp"
+#include "bench/driver/report/text.hpp"
+
+namespace gemm8::driver {
+namespace {
+
+// Shrinking takes hundreds of runs, and later failures mostly repeat the first ones.
+constexpr int64_t kMostShrunk = 5;
+
+void require_expectations(const CaseList& cases, const Selection& selection,
+                          const Expectations& expected) {
+  for (size_t i = selection.shard; i < cases.size(); i += selection.shards) {
+    if (expected.contains(cases.line(i)) || !cases[i].skip.empty()) continue;
+    throw InputError(cases.origin(i) + ": --expect has no checksum of a passing run of " +
+                     cases.line(i));
+  }
+}
+
+}  // namespace
+
+CaseList select_cases(const Selection& selection, uint64_t seed) {
+  const Request& request = selection.request;
+  const bool generates = selection.random > 0 || selection.pairs;
+  const bool reads = !generates || !request.arguments.empty() || !request.case_texts.empty();
+  CaseList cases = reads ? read_cases(request) : CaseList();
+  for (int64_t i = 0; i < selection.random; ++i) cases.add(random_case(seed, i), "--random", i + 1);
+  if (selection.pairs) {
+    int64_t number = 0;
+    for (const Case& c : all_pairs(seed)) cases.add(c, "--pairs", ++number);
+  }
+  return cases;
+}
+
+int run_cases(const Selection& selection, const Settings& settings, const Reports& reports) {
+  const CaseList cases = select_cases(selection, settings.data.seed);
+  if (settings.expected) require_expectations(cases, selection, *settings.expected);
+  std::optional<JunitFile> junit;
+  if (!reports.junit_path.empty()) junit.emplace(reports.junit_path);
+
+  Runner runner(settings);
+  Tally tally;
+  Progress progress((cases.size() + selection.shards - 1 - selection.shard) / selection.shards);
+  for (size_t i = selection.shard; i < cases.size(); i += selection.shards) {
+    progress.show(i / selection.shards, tally.count(Status::failed));
+    const Case c = cases[i];
+    const std::string origin = cases.origin(i);
+    const auto start = std::chrono::steady_clock::now();
+    const std::vector<Result> results = runner.run(c);
+    const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+    for (const Result& result : results) {
+      Record record{c, cases.line(i), origin, result, settings};
+      if (result.status == Status::failed && reports.shrink &&
+          tally.count(Status::failed) < kMostShrunk) {
+        record.shrunk_line = to_line(shrink(c, runner));
+      }
+      tally.add(record);
+      if (junit) junit->add(record, elapsed.count() / static_cast<double>(results.size()));
+      const std::string text =
+          reports.json ? to_json(record) + "\n" : to_text(record, reports.verbose);
+      if (text.empty()) continue;
+      progress.clear();
+      std::fputs(text.c_str(), stdout);
+      std::fflush(stdout);
+    }
+  }
+  progress.clear();
+  if (!reports.json) std::fputs(tally.summary().c_str(), stdout);
+  if (junit) junit->save();
+  return tally.count(Status::failed) > 0 ? kExitFailed : 0;
+}
+
+int list_cases(const Selection& selection, uint64_t seed) {
+  const CaseList cases = select_cases(selection, seed);
+  for (size_t i = selection.shard; i < cases.size(); i += selection.shards) {
+    std::puts(cases.line(i).c_str());
+  }
+  return 0;
+}
+
+}  // namespace gemm8::driver

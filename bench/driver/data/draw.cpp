@@ -1,0 +1,204 @@
+#include "bench/driver/data/draw.hpp"
+
+#include <array>
+#include <cfloat>
+
+#include "ref/loops.hpp"
+#include "ref/number.hpp"
+
+namespace gemm8::driver {
+namespace {
+
+constexpr int64_t kElementsPerTask = 1 << 18;
+
+// The bits behind one row: one word for each element, and one for the line that it is in.
+struct RowBits {
+  Key key;
+  const uint32_t* lines;
+  int64_t count;
+};
+
+// A sum of four bytes, stretched over 32 bits.
+uint32_t bell(uint32_t bits) {
+  const uint32_t pairs = (bits & 0x00FF00FF) + ((bits >> 8) & 0x00FF00FF);
+  return ((pairs & 0xFFFF) + (pairs >> 16)) * (UINT32_MAX / 1020);
+}
+
+// Where in the range a value lies, from 0 to UINT32_MAX.
+template <Fill kFill>
+uint32_t position(uint32_t bits, uint32_t line) {
+  const uint32_t end = 0 - ((bits >> 3) & 1);
+  if constexpr (kFill == Fill::full) return (bits & 7) == 0 ? end : bits;
+  if constexpr (kFill == Fill::bell) return bell(bits);
+  // One line in 16 stays at one end, for the largest sums. A byte's second value is 2^24 inside.
+  const uint32_t near_end = (bits & 7) == 0 ? end ^ (1U << 24) : end;
+  return (line & 15) == 1 ? 0 - ((line >> 4) & 1) : near_end;
+}
+
+template <Fill kFill>
+void draw_integers(const Draw& draw, gemm8_type type, RowBits row, int32_t* __restrict values) {
+  const auto cut = [&](double x) {
+    return static_cast<int32_t>(
+        ref::clip<double>(std::rint(x), ref::lowest(type), ref::highest(type)));
+  };
+  const auto low = static_cast<uint32_t>(cut(draw.low));
+  const uint32_t width = static_cast<uint32_t>(cut(draw.high)) - low;
+  const auto threshold = static_cast<int32_t>(draw.density * (1 << 24));
+  const int32_t rest = draw.rest;
+  const int32_t for_zero = draw.avoids_zero ? 1 : 0;
+  ref::vectorized([=] {
+    for (int64_t j = 0; j < row.count; ++j) {
+      const uint32_t bits = row.key.bits(j);
+      const uint32_t at = position<kFill>(bits, row.lines[j]);
+      const auto value = static_cast<int32_t>(low + ((uint64_t{at} * width + at) >> 32));
+      const bool is_kept = static_cast<int32_t>((bits * 0x9E3779B1U) >> 8) < threshold;
+      values[j] = is_kept ? (value == 0 ? for_zero : value) : rest;
+    }
+  });
+}
+
+template <Fill kFill>
+void draw_floats(const Draw& draw, RowBits row, float* __restrict values) {
+  const auto middle = static_cast<float>((draw.low + draw.high) / 2);
+  const auto step = static_cast<float>((draw.high - draw.low) * 0x1p-32);
+  ref::vectorized([=] {
+    for (int64_t j = 0; j < row.count; ++j) {
+      const uint32_t bits = row.key.bits(j);
+      // Floats have no ends that matter, so `full` is simply even.
+      const uint32_t at = kFill == Fill::bell ? bell(bits) : bits;
+      const auto gain = 1 - static_cast<float>(static_cast<int32_t>(row.lines[j] >> 24)) / 512;
+      const auto offset = static_cast<float>(static_cast<int32_t>(at ^ 0x80000000U));
+      const float value = middle + offset * step * gain;
+      // A quarter keep only 1 to 16 significant bits, so that conversions meet ties.
+      const uint32_t kept =
+          (bits & 3) == 0 ? 0xFF800000U | (0xFF800000U >> ((bits >> 2) & 7)) : UINT32_MAX;
+      const uint32_t wider = (bits & 35) == 32 ? kept | (kept >> 8) : kept;
+      values[j] = std::bit_cast<float>(std::bit_cast<uint32_t>(value) & wider);
+    }
+  });
+}
+
+void add_specials(RowBits row, float* values) {
+  constexpr std::array kSpecials = {
+      0x00000000U, 0x80000000U, 0x7F800000U, 0xFF800000U, 0x7FC00000U, 0xFFC12345U, 0x7F7FFFFFU,
+      0xFF7FFFFFU, 0x00000001U, 0x807FFFFFU, 0x00800000U, 0x4F000000U, 0xCF000000U, 0x4EFFFFFFU,
+      0x477FF000U, 0x477FEFFFU, 0x33000000U, 0x7F7F8000U, 0x437F8000U, 0xC3008000U};
+  const Key key = row.key / "specials";
+  for (int64_t j = 0; j < row.count; ++j) {
+    const auto pick = static_cast<size_t>(key.below(8 * kSpecials.size(), j));
+    if (pick < kSpecials.size()) values[j] = std::bit_cast<float>(kSpecials[pick]);
+  }
+}
+
+uint16_t encode_bf16(float value) {
+  const auto rounded = static_cast<float>(ref::round_to_bf16(value));
+  return std::bit_cast<uint32_t>(rounded) >> 16;
+}
+
+uint16_t encode_f16(float value) {
+  const auto rounded = static_cast<float>(ref::round_to_f16(value));
+  const uint32_t bits = std::bit_cast<uint32_t>(rounded);
+  const float magnitude = std::fabs(rounded);
+  uint32_t rest = ((bits & 0x7FFFFFFF) >> 13) - (112 << 10);
+  if (magnitude < 0x1p-14F) rest = static_cast<int32_t>(magnitude * 0x1p24F);
+  if (!(magnitude <= FLT_MAX)) rest = 0x7C00 | ((bits >> 13) & 0x3FF);
+  return ((bits >> 16) & 0x8000) | rest;
+}
+
+// Draws rows one by one into buffers that it keeps.
+class RowWriter {
+ public:
+  RowWriter(const Tensor& tensor, const Draw& draw)
+      : tensor_(tensor),
+        draw_(draw),
+        lines_(tensor.columns),
+        integers_(tensor.columns),
+        floats_(tensor.columns),
+        halves_(tensor.columns),
+        bytes_(tensor.columns) {}
+
+  void write(int64_t matrix, int64_t i, Key key) {
+    const Key lines = key / "lines";
+    if (draw_.lines == Draw::Lines::rows) std::ranges::fill(lines_, lines.bits(i));
+    if (draw_.lines == Draw::Lines::columns && matrix != matrix_of_lines_) {
+      for (size_t j = 0; j < lines_.size(); ++j) lines_[j] = lines.bits(j);
+      matrix_of_lines_ = matrix;
+    }
+    const RowBits row{key / i, lines_.data(), tensor_.columns};
+    tensor_.write_row(matrix, i, ref::is_integer(tensor_.type) ? integers(row) : floats(row));
+  }
+
+ private:
+  template <class From, class To, class Encode>
+  static const void* encoded(const std::vector<From>& from, std::vector<To>& to, Encode encode) {
+    ref::vectorized([&] { std::transform(from.begin(), from.end(), to.begin(), encode); });
+    return to.data();
+  }
+
+  template <class T>
+  void add_signs(RowBits row, std::vector<T>& values) const {
+    if (!draw_.has_signs || tensor_.type == GEMM8_U8) return;
+    const Key key = row.key / "signs";
+    for (int64_t j = 1; j < row.count; ++j) values[j] *= key.below(8, j) == 0 ? -1 : 1;
+  }
+
+  const void* integers(RowBits row) {
+    constexpr std::array kDraws = {draw_integers<Fill::full>, draw_integers<Fill::extreme>,
+                                   draw_integers<Fill::bell>};
+    kDraws[static_cast<size_t>(draw_.fill)](draw_, tensor_.type, row, integers_.data());
+    add_signs(row, integers_);
+    if (tensor_.type == GEMM8_S32) return integers_.data();
+    return encoded(integers_, bytes_, [](int32_t value) { return static_cast<uint8_t>(value); });
+  }
+
+  const void* floats(RowBits row) {
+    if (!(draw_.low < draw_.high)) {
+      std::ranges::fill(floats_, static_cast<float>(draw_.low));
+    } else {
+      Draw within = draw_;
+      const double largest = tensor_.type == GEMM8_F16 ? 65504 : 0x1p127;
+      within.low = ref::clip(draw_.low, -largest, largest);
+      within.high = ref::clip(draw_.high, -largest, largest);
+      (draw_.fill == Fill::bell ? draw_floats<Fill::bell>
+                                : draw_floats<Fill::full>)(within, row, floats_.data());
+      add_signs(row, floats_);
+      if (draw_.has_specials && draw_.fill == Fill::extreme) add_specials(row, floats_.data());
+    }
+    if (tensor_.type == GEMM8_F32) return floats_.data();
+    if (tensor_.type == GEMM8_F16) return encoded(floats_, halves_, encode_f16);
+    return encoded(floats_, halves_, [](float value) { return encode_bf16(value); });
+  }
+
+  const Tensor& tensor_;
+  const Draw& draw_;
+  int64_t matrix_of_lines_ = -1;
+  std::vector<uint32_t> lines_;
+  std::vector<int32_t> integers_;
+  std::vector<float> floats_;
+  std::vector<uint16_t> halves_;
+  std::vector<uint8_t> bytes_;
+};
+
+}  // namespace
+
+double variance_of(Fill fill) {
+  if (fill == Fill::full) return 7.0 / 8 / 3 + 1.0 / 8;
+  return fill == Fill::extreme ? 1 : 1.0 / 12;
+}
+
+void fill(const Tensor& tensor, const Draw& draw, Key key) {
+  if (tensor.elements() == 0) return;
+  key = key / tensor.rows / tensor.columns;
+  const int64_t rows = std::ssize(tensor.starts) * tensor.rows;
+  const auto fill_rows = [&](int64_t begin, int64_t end) {
+    RowWriter writer(tensor, draw);
+    for (int64_t at = begin; at < end; ++at) {
+      writer.write(at / tensor.rows, at % tensor.rows, key / (at / tensor.rows));
+    }
+  };
+  // The matrices of an input may overlap, and then the order of the writes matters.
+  if (tensor.starts.size() > 1) return fill_rows(0, rows);
+  ref::parallel_ranges(rows, kElementsPerTask / tensor.columns + 1, fill_rows);
+}
+
+}  // namespace gemm8::driver

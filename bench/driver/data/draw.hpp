@@ -1,0 +1,39 @@
+// Fills a tensor with random values. They depend on its sizes, but not on its strides or the host.
+#pragma once
+
+#include "bench/driver/data/random.hpp"
+#include "bench/driver/data/tensor.hpp"
+
+namespace gemm8::driver {
+
+enum class Fill : uint8_t {
+  full,     // even over the range, and an eighth at its ends
+  extreme,  // at the ends or next to them, in whole lines too; floats include infinities and NaN
+  bell,     // like trained weights
+};
+
+// The variance of a fill over [-1, 1].
+double variance_of(Fill fill);
+
+struct Draw {
+  enum class Lines : uint8_t { none, rows, columns };
+
+  // The values lie in [low, high], cut to the type. If the two are equal, that is the value.
+  double low = 0;
+  double high = 0;
+  Fill fill = Fill::full;
+  // Lines that share a scale. Floats get a gain for each.
+  Lines lines = Lines::none;
+  // All but this share of the integers are `rest`.
+  double density = 1;
+  int32_t rest = 0;
+  bool avoids_zero = false;
+  bool has_signs = false;     // an eighth of the values, but never a row's first, are negated
+  bool has_specials = false;  // with Fill::extreme
+
+  static Draw constant(double value) { return {.low = value, .high = value}; }
+};
+
+void fill(const Tensor& tensor, const Draw& draw, Key key);
+
+}  // namespace gemm8::driver

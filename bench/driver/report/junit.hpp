@@ -1,0 +1,25 @@
+// Records as a JUnit XML file.
+#pragma once
+
+#include "bench/driver/report/record.hpp"
+
+namespace gemm8::driver {
+
+class JunitFile {
+ public:
+  // Throws InputError at once, and not after a long run, if the file cannot be written.
+  explicit JunitFile(std::string path);
+
+  void add(const Record& record, double seconds);
+  void save() const;
+
+ private:
+  std::string path_;
+  std::string cases_;
+  int64_t tests_ = 0;
+  int64_t failures_ = 0;
+  int64_t skipped_ = 0;
+  double seconds_ = 0;
+};
+
+}  // namespace gemm8::driver

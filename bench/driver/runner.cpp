@@ -1,0 +1,216 @@
+#include "bench/driver/runner.hpp"
+
+#include <unistd.h>
+
+#include <array>
+#include <chrono>
+#include <cmath>
+
+#include "bench/driver/case/read.hpp"
+#include "bench/driver/data/signals.hpp"
+#include "bench/driver/library.hpp"
+#include "bench/driver/print.hpp"
+
+namespace gemm8::driver {
+namespace {
+
+constexpr int64_t kFewestToMistrust = 64;
+constexpr int kFewestTimedCalls = 3;
+
+Result& set(Result& result, Status status, std::string reason) {
+  result.status = status;
+  result.reason = std::move(reason);
+  return result;
+}
+
+ref::Verdict consult(ref::Oracle& oracle, const Problem& problem) {
+  const auto before = [&](size_t i) {
+    return problem.outputs[i].before.empty() ? nullptr : problem.outputs[i].before.data();
+  };
+  if (problem.spec.kind == Kind::eltwise) return oracle.check(problem.elementwise, before(0));
+  if (problem.spec.kind == Kind::conv) return oracle.check(problem.convolution, before(0));
+  ref::Verdict total;
+  for (size_t i = 0; i < problem.products.size(); ++i) {
+    ref::Verdict verdict = oracle.check(problem.products[i].desc, before(i));
+    if (verdict.first_wrong) verdict.first_wrong->batch += static_cast<int64_t>(i);
+    total += verdict;
+  }
+  return total;
+}
+
+std::string describe(const ref::Verdict& verdict, const ref::Mismatch& wrong, const Case& c) {
+  // Enough digits to tell any two values of s32, or of f32, apart.
+  const auto shown = [digits = c.c.type == GEMM8_S32 ? 10 : 9](double value) {
+    return std::isnan(value) ? std::string("NaN") : printed("%.*g", digits, value);
+  };
+  std::string right = shown(wrong.low);
+  if (wrong.low < wrong.high) right += " to " + shown(wrong.high);
+  if (std::isnan(wrong.low)) right = "the fixed NaN pattern";
+  const bool has_members = !c.batch_dims.empty() || c.pointers > 0;
+  return printed("C[%ld][%ld]%s is %s, expected %s (%ld of %ld elements are wrong)", wrong.row,
+                 wrong.column, has_members ? printed(" of matrix %ld", wrong.batch).c_str() : "",
+                 shown(wrong.got).c_str(), right.c_str(), verdict.wrong, verdict.elements);
+}
+
+double best_time(Problem& problem, const Run& run, double budget) {
+  const auto now = [] {
+    const auto time = std::chrono::steady_clock::now().time_since_epoch();
+    return std::chrono::duration<double>(time).count();
+  };
+  // Results that feed back would drift towards infinities or denormals.
+  const bool needs_reset = problem.reads_outputs();
+  const double end = now() + budget;
+  double best = HUGE_VAL;
+  for (int64_t calls = 0; calls < kFewestTimedCalls || now() < end; ++calls) {
+    if (needs_reset) problem.reset_outputs();
+    const double start = now();
+    run();
+    best = std::min(best, now() - start);
+  }
+  return std::max(best, 1e-9);
+}
+
+}  // namespace
+
+const char* name_of(Status status) {
+  return std::array{"passed", "skipped", "mistrusted", "failed"}[static_cast<size_t>(status)];
+}
+
+const char* name_of(Fill fill) {
+  return std::array{"full", "extreme", "bell"}[static_cast<size_t>(fill)];
+}
+
+const char* name_of(Guard guard) { return guard == Guard::after ? "after" : "before"; }
+
+std::string hex(uint64_t checksum) { return printed("%016lx", checksum); }
+
+double physical_memory() {
+  return static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
+}
+
+std::vector<Result> Runner::run(const Case& c) {
+  std::optional<Problem> problem;
+  std::vector<Result> results;
+  std::optional<Result> first;
+  for (const gemm8_isa isa : settings_.isas) {
+    const Result& result = results.emplace_back(run_on(isa, c, problem, first ? &*first : nullptr));
+    if (result.status == Status::failed) {
+      problem.reset();  // its guards or inputs may be spoilt
+    } else if (!first && result.checksum) {
+      first = result;
+    }
+  }
+  return results;
+}
+
+Result Runner::run_on(gemm8_isa isa, const Case& c, std::optional<Problem>& problem,
+                      const Result* first) {
+  Result result{.isa = isa != GEMM8_ISA_AUTO ? isa : gemm8_get_isa(),
+                .threads = settings_.threads > 0 ? settings_.threads : gemm8_get_num_threads()};
+  if (!c.skip.empty()) return set(result, Status::skipped, c.skip);
+  if (const char* obstacle = gemm8_isa_obstacle(result.isa)) {
+    return set(result, Status::skipped, printed("%s: %s", gemm8_isa_name(result.isa), obstacle));
+  }
+  if (bytes_needed(c) > settings_.memory_limit) {
+    return set(result, Status::skipped,
+               printed("needs more than --memory=%.3g GiB", settings_.memory_limit / 0x1p30));
+  }
+  try {
+    if (problem) {
+      problem->reset_outputs();
+    } else {
+      problem.emplace(c, settings_.data);
+    }
+    execute(*problem, result);
+    if (result.status == Status::passed) judge(*problem, first, result);
+  } catch (const Unsupported& unsupported) {
+    set(result, Status::skipped, unsupported.what());
+  } catch (const std::bad_alloc&) {
+    set(result, Status::failed, "out of memory");
+  } catch (const std::exception& error) {
+    set(result, Status::failed, error.what());
+  }
+  return result;
+}
+
+void Runner::execute(Problem& problem, Result& result) const {
+  const gemm8_context context{.size = sizeof context,
+                              .isa = result.isa,
+                              .num_threads = result.threads,
+                              .l1_bytes = problem.spec.l1_bytes,
+                              .l2_bytes = problem.spec.l2_bytes};
+  set_crash_note("\ngemm8: crashed in\n    " +
+                 command_to_repeat(to_line(problem.spec), result, settings_) + "\n");
+  Run run;
+  std::string fault = problem.arena.watch([&] {
+    run = settings_.implementation.prepare(problem, context);
+    run();
+  });
+  result.checksum = problem.checksum();
+  if (settings_.implementation.calls_gemm8) {
+    gemm8_call_info info{.size = sizeof info};
+    require_ok(gemm8_get_last_call(&info));
+    result.isa = info.isa;
+    result.method = info.method;
+  }
+  if (fault.empty()) fault = problem.check_padding();
+  if (!fault.empty()) {
+    set(result, Status::failed, "the call " + fault);
+  } else if (settings_.time_for) {
+    result.seconds = best_time(problem, run, *settings_.time_for);
+  }
+}
+
+void Runner::judge(const Problem& problem, const Result* first, Result& result) {
+  const auto differs = [&](uint64_t checksum, const std::string& whose) {
+    set(result, Status::failed,
+        "the checksum is " + hex(*result.checksum) + ", but " + whose + " " + hex(checksum));
+  };
+  if (first != nullptr && first->checksum == result.checksum) {
+    set(result, first->status, first->reason);
+    return;
+  }
+  if (settings_.expected) {
+    const Expectation& expected = settings_.expected->at(to_line(problem.spec));
+    if (expected.checksum != result.checksum) return differs(expected.checksum, "--expect has");
+    if (expected.status != Status::passed) set(result, expected.status, "as in the earlier run");
+  } else if (!settings_.time_for) {
+    const ref::Verdict verdict = consult(oracle_, problem);
+    if (verdict.first_wrong) {
+      set(result, Status::failed, describe(verdict, *verdict.first_wrong, problem.spec));
+      return;
+    }
+    if (verdict.elements >= kFewestToMistrust && verdict.pinned * 10 > verdict.elements * 9 &&
+        !problem.is_degenerate) {
+      set(result, Status::mistrusted,
+          printed("%ld of %ld elements are zero, clipped or saturated", verdict.pinned,
+                  verdict.elements));
+    }
+  }
+  if (first != nullptr)
+    differs(*first->checksum, gemm8_isa_name(first->isa) + std::string(" gave"));
+}
+
+Result check_case(const Case& c, Settings settings) {
+  settings.isas.resize(1);
+  return Runner(std::move(settings)).run(c).front();
+}
+
+std::string command_to_repeat(const std::string& line, const Result& result,
+                              const Settings& settings) {
+  std::string command = "gemm8 check";
+  if (settings.implementation.calls_gemm8) {
+    // It takes more than one ISA to see that they differ.
+    command += printed(" --isa=%s", settings.isas.size() > 1 ? "all" : gemm8_isa_name(result.isa));
+  } else {
+    command += " --impl=" + settings.implementation.name;
+  }
+  command += printed(" --threads=%d", result.threads);
+  const DataOptions& data = settings.data;
+  if (data.fill != Fill::full) command += printed(" --fill=%s", name_of(data.fill));
+  if (data.seed != 0) command += printed(" --seed=%lu", data.seed);
+  if (data.guard != Guard::after) command += " --guard=before";
+  return command + " --case='" + line + "'";
+}
+
+}  // namespace gemm8::driver
