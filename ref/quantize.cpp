@@ -20,7 +20,8 @@ int64_t index_in(gemm8_form form, int64_t row, int64_t column, int64_t if_scalar
 float scale_for(gemm8_range range, float min, float max) {
   if (range == GEMM8_RANGE_SYMMETRIC) return std::max(max, -min) / 127;
   if (range == GEMM8_RANGE_SYMMETRIC_FULL) return std::max(max / 127, min / -128);
-  return (max - min) / 255;
+  // Halving is exact for numbers so large that their difference overflows.
+  return std::isfinite(max - min) ? (max - min) / 255 : (max / 2 - min / 2) / 127.5F;
 }
 
 void find_scales(int64_t rows, int64_t columns, const Grid& values, gemm8_range range,

@@ -1,5 +1,6 @@
 #include "bench/driver/library.hpp"
 
+#include <algorithm>
 #include <cstring>
 #include <memory>
 
