@@ -1,5 +1,6 @@
 #include "src/runtime/execution.hpp"
 
+#include <algorithm>
 #include <atomic>
 
 #include "src/arguments.hpp"
@@ -57,6 +58,21 @@ int64_t check_cache_size(int64_t given, int64_t detected, const char* name) {
   return given == 0 ? detected : check_range(given, 0, kMaxCacheBytes, name);
 }
 
+const gemm8_context& check_context(const gemm8_context* context) {
+  static constexpr gemm8_context kDefaults{.size = sizeof(gemm8_context)};
+  if (context == nullptr) return kDefaults;
+  check_range(check_tagged(context, "context").num_threads, 0, GEMM8_MAX_THREADS,
+              "context->num_threads");
+  return *context;
+}
+
+Execution execution_on(Machine machine, const gemm8_context& given) {
+  if (machine.threads > 1 && given.parallel_for == nullptr && !can_start_threads()) {
+    machine.threads = 1;
+  }
+  return {machine, given.parallel_for, given.user_data, given.workspace, given.workspace_size};
+}
+
 constexpr bool is_isa(gemm8_isa isa) { return isa >= GEMM8_ISA_PORTABLE && isa <= kLastIsa; }
 
 }  // namespace
@@ -64,23 +80,25 @@ constexpr bool is_isa(gemm8_isa isa) { return isa >= GEMM8_ISA_PORTABLE && isa <
 Isa default_isa() { return best_isa_under(current_cap()); }
 
 Execution resolve_execution(const gemm8_context* context) {
-  static constexpr gemm8_context kDefaults{.size = sizeof(gemm8_context)};
-  const gemm8_context& given = context == nullptr ? kDefaults : check_tagged(context, "context");
-  auto threads = static_cast<int>(
-      check_range(given.num_threads, 0, GEMM8_MAX_THREADS, "context->num_threads"));
-  if (threads == 0) threads = thread_setting();
-  if (threads > 1 && given.parallel_for == nullptr && !can_start_threads()) threads = 1;
+  const gemm8_context& given = check_context(context);
   const CacheSizes& caches = once<probe_cpu>().caches;
-  return {.machine = {.isa = given.isa == GEMM8_ISA_AUTO ? default_isa() : check_demand(given.isa),
-                      .l1_bytes =
-                          check_cache_size(given.l1_bytes, caches.l1_bytes, "context->l1_bytes"),
-                      .l2_bytes =
-                          check_cache_size(given.l2_bytes, caches.l2_bytes, "context->l2_bytes"),
-                      .threads = threads},
-          .parallel_for = given.parallel_for,
-          .user_data = given.user_data,
-          .workspace = given.workspace,
-          .workspace_size = given.workspace_size};
+  return execution_on(
+      {.isa = given.isa == GEMM8_ISA_AUTO ? default_isa() : check_demand(given.isa),
+       .l1_bytes = check_cache_size(given.l1_bytes, caches.l1_bytes, "context->l1_bytes"),
+       .l2_bytes = check_cache_size(given.l2_bytes, caches.l2_bytes, "context->l2_bytes"),
+       .threads = given.num_threads == 0 ? thread_setting() : given.num_threads},
+      given);
+}
+
+Execution resolve_execution(const gemm8_context* context, const Machine& planned) {
+  const gemm8_context& given = check_context(context);
+  if (given.isa != GEMM8_ISA_AUTO && given.isa != static_cast<gemm8_isa>(planned.isa)) {
+    fail(GEMM8_INVALID_ARGUMENT, "context->isa is %d, but the plan is for %s", given.isa,
+         name_of(planned.isa));
+  }
+  Machine machine = planned;
+  if (given.num_threads != 0) machine.threads = std::min(machine.threads, given.num_threads);
+  return execution_on(machine, given);
 }
 
 void parallel_for(const Execution& execution, int count, void (*task)(void*, int32_t), void* data) {

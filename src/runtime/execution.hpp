@@ -26,6 +26,9 @@ struct Execution {
 // Validates `context`, which may be null. On every call's path, so it takes no lock.
 Execution resolve_execution(const gemm8_context* context);
 
+// For a plan, which keeps the ISA and the caches of `planned` and uses no more threads.
+Execution resolve_execution(const gemm8_context* context, const Machine& planned);
+
 // The best ISA under the cap, for the calls that take no context.
 Isa default_isa();
 

@@ -1,0 +1,137 @@
+#include "jit/epilogue.hpp"
+
+#include <algorithm>
+
+#include "jit/steps.hpp"
+#include "jit/vector_io.hpp"
+#include "jit/vector_math.hpp"
+
+namespace gemm8::detail::jit {
+namespace {
+
+class Epilogue {
+ public:
+  Epilogue(Assembler& assembler, const Tile& tile)
+      : as_(assembler), io_(assembler), by_rows_(tile), by_columns_(tile) {
+    std::ranges::stable_sort(by_columns_, {}, &Accumulator::vector);
+  }
+
+  void emit() {
+    for (const Step& step : as_.key.program.steps()) emit_step(step);
+    emit_stores();
+  }
+
+ private:
+  using Value = VectorMath::Value;
+
+  // The part of an operand that an accumulator needs; -1 where any will do.
+  struct Place {
+    int row;
+    int vector;
+    bool operator==(const Place&) const = default;
+  };
+
+  static Place place_of(const OperandKey& operand, const Accumulator& accumulator) {
+    return {operand.varies_by_row() ? accumulator.row : -1,
+            operand.varies_by_column() ? accumulator.vector : -1};
+  }
+
+  int first_free() const { return static_cast<int>(by_rows_.size()); }
+
+  // Where the operand's values for the tile's vector 0 and the given row begin.
+  RegExp locate(const OperandKey& operand, int row) {
+    if (operand.slot != located_slot_ || row != located_row_) {
+      if (operand.varies_by_row()) {
+        as_.point_at_row(as_.rdx, operand_offset(operand.slot), row);
+      } else {
+        as_.mov(as_.rdx, as_.arg(operand_offset(operand.slot)));
+      }
+      located_slot_ = operand.slot;
+      located_row_ = row;
+    }
+    return operand.varies_by_column() ? as_.rdx + as_.column * size_of(operand.type) : as_.rdx;
+  }
+
+  void load(int reg, const OperandKey& operand, Place place, bool as_float) {
+    const RegExp start = locate(operand, place.row);
+    if (operand.varies_by_column()) {
+      io_.load(reg, start + place.vector * as_.lanes * size_of(operand.type), operand.type,
+               as_.is_masked(place.vector));
+    } else {
+      io_.broadcast(reg, start, operand.type);
+    }
+    if (as_float && is_integer(operand.type)) as_.vcvtdq2ps(as_.vec(reg), as_.vec(reg));
+  }
+
+  // Accumulators that need the same operand values form a group, which shares the loads and runs
+  // in lockstep, as wide as the free registers allow.
+  void emit_step(const Step& step) {
+    const auto& keys = step.operands;
+    int next_free = first_free();
+    std::array<Value, 3> operands{};
+    for (size_t i = 0; i < keys.size(); ++i) {
+      if (keys[i]) operands[i] = VectorMath::shared(next_free++);
+    }
+    const int needed = temporaries_of(step);
+    const int most =
+        std::min(VectorMath::kMaxWidth, (as_.register_count - next_free) / std::max(needed, 1));
+    const auto has = [&](Form form) {
+      return std::ranges::find(keys, form, &OperandKey::form) != keys.end();
+    };
+    std::span<const Accumulator> rest =
+        has(Form::column) && !has(Form::matrix) ? by_columns_ : by_rows_;
+
+    const Accumulator* loaded_for = nullptr;
+    while (!rest.empty()) {
+      const Accumulator& first = rest.front();
+      const auto differs = [&](const OperandKey& key, const Accumulator& other) {
+        return key && place_of(key, first) != place_of(key, other);
+      };
+      for (size_t i = 0; i < keys.size(); ++i) {
+        if (keys[i] && (loaded_for == nullptr || differs(keys[i], *loaded_for))) {
+          load(operands[i][0], keys[i], place_of(keys[i], first), !is_integer(step.op));
+        }
+      }
+      loaded_for = &first;
+
+      Value x{};
+      std::array<Value, 3> temporaries{};
+      int width = 0;
+      for (; width < most && width < std::ssize(rest); ++width) {
+        if (std::ranges::any_of(keys, [&](auto& key) { return differs(key, rest[width]); })) break;
+        x[width] = rest[width].reg;
+        for (int i = 0; i < needed; ++i) temporaries[i][width] = next_free + width * needed + i;
+      }
+      VectorMath math(as_, width);
+      apply_step(math, step, x, operands, temporaries);
+      rest = rest.subspan(width);
+    }
+  }
+
+  void emit_stores() {
+    const Program& program = as_.key.program;
+    const size_t vectors = as_.key.vectors;
+    for (size_t start = 0; start < by_rows_.size(); start += vectors) {
+      const auto row = std::span(by_rows_).subspan(start, vectors);
+      if (!program.ends_as_integer()) {
+        for (const Accumulator& value : row) {
+          io_.convert(value.reg, program.output.type, first_free());
+        }
+      }
+      io_.store(row, locate(program.output, row[0].row), program.output.type, first_free());
+    }
+  }
+
+  Assembler& as_;
+  VectorIo io_;
+  Tile by_rows_;
+  Tile by_columns_;
+  int located_slot_ = -1;  // what rdx points at
+  int located_row_ = -1;
+};
+
+}  // namespace
+
+void emit_epilogue(Assembler& assembler, const Tile& tile) { Epilogue(assembler, tile).emit(); }
+
+}  // namespace gemm8::detail::jit

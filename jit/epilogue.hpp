@@ -1,0 +1,16 @@
+// The one epilogue emitter: it runs the key's program on values in registers, and stores them.
+#pragma once
+
+#include "jit/assembler.hpp"
+
+namespace gemm8::detail::jit {
+
+constexpr size_t operand_offset(int slot) {
+  return offsetof(KernelArgs, operands) + slot * sizeof(OperandArg);
+}
+
+// `tile` is a make_tile() at Assembler::row and ::column, and leaves at least 4 registers free.
+// Overwrites every vector register.
+void emit_epilogue(Assembler& assembler, const Tile& tile);
+
+}  // namespace gemm8::detail::jit

@@ -1,0 +1,193 @@
+#include "jit/vector_io.hpp"
+
+#include "jit/steps.hpp"
+#include "jit/vector_math.hpp"
+
+namespace gemm8::detail::jit {
+namespace {
+
+using Xbyak::Xmm;
+using Xbyak::Ymm;
+
+constexpr uint8_t kHalfToNearestEven = 0;
+
+}  // namespace
+
+// AVX2 has no masked moves below 32 bits.
+template <class Move>
+void VectorIo::for_each_tail_lane(Move&& move) {
+  Label done;
+  as_.mov(as_.rcx, as_.tail_lanes());
+  for (int lane = 0; lane < as_.lanes - 1; ++lane) {
+    if (lane > 0) {
+      as_.dec(as_.ecx);
+      as_.jz(done, as_.T_NEAR);
+    }
+    move(lane);
+  }
+  as_.L(done);
+}
+
+void VectorIo::widen(const Vector& v, const Xbyak::Operand& source, Type type) {
+  if (type == Type::u8) return as_.vpmovzxbd(v, source);
+  if (type == Type::s8) return as_.vpmovsxbd(v, source);
+  if (type == Type::f16) return as_.vcvtph2ps(v, source);
+  if (type != Type::bf16) return as_.vmovups(v, source);
+  as_.vpmovzxwd(v, source);
+  as_.vpslld(as_.vec(v.getIdx()), as_.vec(v.getIdx()), 16);
+}
+
+void VectorIo::load(int reg, const RegExp& address, Type type, bool masked) {
+  const Vector v = as_.vec(reg);
+  if (!masked) return widen(v, as_.ptr[address], type);
+  if (as_.has_mask_registers()) return widen(v | as_.tail_mask | as_.T_z, as_.ptr[address], type);
+  if (size_of(type) == 4) {
+    as_.vmovups(v, as_.ptr[as_.rsp + Assembler::kMaskOffset]);
+    return as_.vmaskmovps(v, v, as_.ptr[address]);
+  }
+  const Xmm narrow(reg);
+  as_.zero(narrow);
+  for_each_tail_lane([&](int lane) {
+    if (is_byte(type)) return as_.vpinsrb(narrow, narrow, as_.ptr[address + lane], lane);
+    as_.vpinsrw(narrow, narrow, as_.ptr[address + lane * 2], lane);
+  });
+  widen(v, narrow, type);
+}
+
+void VectorIo::broadcast(int reg, const RegExp& address, Type type) {
+  if (size_of(type) == 4) return as_.vbroadcastss(as_.vec(reg), as_.ptr[address]);
+  if (is_byte(type)) {
+    as_.vpbroadcastb(Xmm(reg), as_.ptr[address]);
+    return widen(as_.vec(reg), Xmm(reg), type);
+  }
+  const Vector narrow = as_.has_mask_registers() ? Vector(Ymm(reg)) : Xmm(reg);
+  as_.vpbroadcastw(narrow, as_.ptr[address]);
+  widen(as_.vec(reg), narrow, type);
+}
+
+void VectorIo::nan_to_zero(const Vector& v, const Vector& temporary) {
+  if (as_.has_mask_registers()) {
+    as_.vcmpps(as_.k2, v, v, VectorMath::kOrdered);
+    return as_.vmovups(v | as_.k2 | as_.T_z, v);
+  }
+  as_.vcmpps(temporary, v, v, VectorMath::kOrdered);
+  as_.vandps(v, v, temporary);
+}
+
+// vcvtps2dq gives INT_MIN for NaN and out of range. That is right for large negative values, and
+// the saturating stores make it 0 in u8.
+void VectorIo::convert(int reg, Type type, int temporary) {
+  const Vector v = as_.vec(reg);
+  const Vector t = as_.vec(temporary);
+  if (type == Type::u8) {
+    as_.vmovups(t, as_.constant(255.0F));
+    as_.vminps(v, t, v);
+    return as_.vcvtps2dq(v, v);
+  }
+  if (type == Type::s8) {
+    nan_to_zero(v, t);
+    as_.vminps(v, v, as_.constant(127.0F));
+    return as_.vcvtps2dq(v, v);
+  }
+  if (type == Type::s32) {
+    nan_to_zero(v, t);
+    if (as_.has_mask_registers()) {
+      as_.vcmpps(as_.k2, v, as_.constant(0x1p31F), VectorMath::kGreaterOrEqual);
+      as_.vcvtps2dq(v, v);
+      return as_.vmovups(v | as_.k2, as_.constant(0x7FFFFFFFU));
+    }
+    as_.vcmpps(t, v, as_.constant(0x1p31F), VectorMath::kGreaterOrEqual);
+    as_.vcvtps2dq(v, v);
+    return as_.vxorps(v, v, t);
+  }
+
+  if (as_.has_mask_registers()) {
+    as_.vcmpps(as_.k2, v, v, VectorMath::kUnordered);
+    as_.vmovups(v | as_.k2, as_.constant(kStoredNan));
+  } else {
+    as_.vcmpps(t, v, v, VectorMath::kUnordered);
+    as_.vblendvps(v, v, as_.constant(kStoredNan), t);
+  }
+  if (type != Type::bf16) return;
+  // By hand, since vcvtneps2bf16 flushes denormals.
+  as_.vpsrld(t, v, 16);
+  as_.vandps(t, t, as_.constant(1U));
+  as_.vpaddd(v, v, as_.constant(0x7FFFU));
+  as_.vpaddd(v, v, t);
+  as_.vpsrld(v, v, 16);
+}
+
+void VectorIo::store_avx512(const Vector& v, const Address& address, Type type) {
+  if (type == Type::s8) return as_.vpmovsdb(address, v);
+  if (type == Type::bf16) return as_.vpmovdw(address, v);
+  if (type == Type::f16) return as_.vcvtps2ph(address, v, kHalfToNearestEven);
+  if (type != Type::u8) return as_.vmovups(address, v);
+  as_.vpmaxsd(v, v, as_.constant(0U));
+  as_.vpmovusdb(address, v);
+}
+
+void VectorIo::store_avx2(int reg, const RegExp& address, Type type, bool masked, int temporary) {
+  if (size_of(type) == 4) {
+    if (!masked) return as_.vmovups(as_.ptr[address], Ymm(reg));
+    as_.vmovups(Ymm(temporary), as_.ptr[as_.rsp + Assembler::kMaskOffset]);
+    return as_.vmaskmovps(as_.ptr[address], Ymm(temporary), Ymm(reg));
+  }
+  const Xmm narrow(reg);
+  if (type == Type::f16) {
+    as_.vcvtps2ph(narrow, Ymm(reg), kHalfToNearestEven);
+  } else {
+    as_.vextracti128(Xmm(temporary), Ymm(reg), 1);
+    if (type == Type::bf16) as_.vpackusdw(narrow, narrow, Xmm(temporary));
+    if (is_byte(type)) as_.vpackssdw(narrow, narrow, Xmm(temporary));
+    if (type == Type::u8) as_.vpackuswb(narrow, narrow, narrow);
+    if (type == Type::s8) as_.vpacksswb(narrow, narrow, narrow);
+  }
+  if (!masked && is_byte(type)) return as_.vmovq(as_.ptr[address], narrow);
+  if (!masked) return as_.vmovups(as_.ptr[address], narrow);
+  for_each_tail_lane([&](int lane) {
+    if (is_byte(type)) return as_.vpextrb(as_.ptr[address + lane], narrow, lane);
+    as_.vpextrw(as_.ptr[address + lane * 2], narrow, lane);
+  });
+}
+
+// Two vectors of bf16 or four of bytes, as one. Packs work within 128 bits, so a permute follows.
+void VectorIo::store_joined(std::span<const Accumulator> values, const RegExp& address, Type type,
+                            int temporary) {
+  const Ymm first(values[0].reg);
+  if (type == Type::bf16) {
+    as_.vpackusdw(first, first, Ymm(values[1].reg));
+    as_.vpermq(first, first, 0b11'01'10'00);
+  } else {
+    const Ymm third(values[2].reg);
+    as_.vpackssdw(first, first, Ymm(values[1].reg));
+    as_.vpackssdw(third, third, Ymm(values[3].reg));
+    if (type == Type::u8) as_.vpackuswb(first, first, third);
+    if (type == Type::s8) as_.vpacksswb(first, first, third);
+    as_.vmovups(Ymm(temporary), as_.constant({0, 4, 1, 5, 2, 6, 3, 7}));
+    as_.vpermd(first, Ymm(temporary), first);
+  }
+  as_.vmovups(as_.ptr[address], first);
+}
+
+void VectorIo::store(std::span<const Accumulator> values, const RegExp& row, Type type,
+                     int temporary) {
+  const size_t joined = type == Type::f16 ? 1 : 4 / size_of(type);
+  while (!values.empty()) {
+    const Accumulator& first = values.front();
+    const RegExp address = row + first.vector * as_.lanes * size_of(type);
+    const bool masked = as_.is_masked(first.vector);
+    size_t done = 1;
+    if (as_.has_mask_registers()) {
+      const Address whole = as_.ptr[address];
+      store_avx512(as_.vec(first.reg), masked ? whole | as_.tail_mask : whole, type);
+    } else if (joined > 1 && values.size() >= joined && !as_.is_masked(values[joined - 1].vector)) {
+      store_joined(values, address, type, temporary);
+      done = joined;
+    } else {
+      store_avx2(first.reg, address, type, masked, temporary);
+    }
+    values = values.subspan(done);
+  }
+}
+
+}  // namespace gemm8::detail::jit

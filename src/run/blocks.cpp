@@ -1,0 +1,118 @@
+#include "src/run/blocks.hpp"
+
+#include "src/run/input.hpp"
+#include "src/run/weights.hpp"
+#include "src/transpose.hpp"
+
+namespace gemm8::detail {
+namespace {
+
+// Points a kernel at a block's operands. Those whose columns are not adjacent pass through scratch.
+class BlockOperands {
+ public:
+  BlockOperands(const Job& job, const Member& member, const Region& block, Scratch scratch,
+                KernelArgs& args)
+      : block_(block), c_(member.operands[kC]) {
+    std::byte* next_stage = scratch.at(job.scratch.staged);
+    for (int slot = 0; slot < member.operands.size(); ++slot) {
+      const View& operand = member.operands[slot];
+      const bool is_factor = slot == kB || (slot == kA && job.problem.kind != Kind::elementwise);
+      if (operand.data == nullptr || is_factor) continue;
+      args.operands[slot] = {operand.at(block.row, block.column), operand.row_stride,
+                             operand.col_stride};
+      if (!is_staged(job.problem, slot)) continue;
+
+      const bool has_rows = operand.form == Form::matrix;
+      const View stage = strided_view(
+          next_stage, operand.type, has_rows ? job.scratch.sums_stride : 0, size_of(operand.type));
+      next_stage += job.schedule.blocks.m * job.scratch.sums_stride;
+      if (slot != kC || job.problem.reads_c) {
+        copy_block(operand.from(block.row, block.column), stage, has_rows ? block.rows : 1,
+                   block.columns);
+      }
+      if (slot == kC) staged_c_ = stage;
+      args.operands[slot] = operand_arg(stage);
+    }
+  }
+
+  void store_c() const {
+    if (!staged_c_) return;
+    copy_block(staged_c_, c_.from(block_.row, block_.column), block_.rows, block_.columns);
+  }
+
+ private:
+  const Region& block_;
+  const View& c_;
+  View staged_c_;
+};
+
+// Calls start_rows(block) for each block of rows, and then visit(block) across its columns.
+template <class StartRows, class Visit>
+void for_each_block(const Schedule& schedule, const Region& region, StartRows&& start_rows,
+                    Visit&& visit) {
+  const int64_t height = even_block(region.rows, schedule.blocks.m, schedule.tile_rows);
+  const int64_t width = even_block(region.columns, schedule.blocks.n, kStripColumns);
+  for (int64_t i = 0; i < region.rows; i += height) {
+    Region block{.row = region.row + i, .rows = std::min(height, region.rows - i)};
+    start_rows(block);
+    for (int64_t j = 0; j < region.columns; j += width) {
+      block.column = region.column + j;
+      block.columns = std::min(width, region.columns - j);
+      visit(block);
+    }
+  }
+}
+
+void run_pass(const Job& job, const Member& member, const Region& region, Scratch scratch) {
+  KernelArgs args;
+  for_each_block(
+      job.schedule, region, [](const Region&) {},
+      [&](const Region& block) {
+        const BlockOperands operands(job, member, block, scratch, args);
+        args.a = args.operands[kA];
+        job.kernels.final.run(args, block.rows, block.columns);
+        operands.store_c();
+      });
+}
+
+void run_product(const Job& job, const Member& member, const Region& region, Scratch scratch) {
+  const Schedule& schedule = job.schedule;
+  const int64_t k = job.problem.k;
+  const int depth_shift =
+      std::countr_zero<unsigned>(tile_shape(schedule.isa, schedule.method, 1).depth_step);
+  const OperandArg partial{scratch.at(job.scratch.partial_sums), job.scratch.sums_stride, 4};
+  Input input(job, member, scratch);
+  Weights weights(job, member, scratch);
+  KernelArgs args;
+  args.scratch = scratch.at(job.scratch.kernel);
+  args.operands[kPartialSums] = partial;
+
+  const auto start_rows = [&](const Region& block) { input.start_rows(block.row, block.rows); };
+  for_each_block(schedule, region, start_rows, [&](const Region& block) {
+    const BlockOperands operands(job, member, block, scratch, args);
+    input.bind(args.operands.data());
+    int64_t first = 0;
+    do {
+      const int64_t depth = std::min(schedule.blocks.k, k - first);
+      if (schedule.method == Method::depthwise) {
+        args.a = input.point_at_taps(first, depth, block.column, block.columns);
+      } else if (depth < k || block.column == region.column) {
+        args.a = input.lay_out(first, depth);
+      }
+      weights.bind({block.column, block.columns, first, depth}, args);
+      args.depth = ((depth - 1) >> depth_shift) + 1;
+      args.partial = first == 0 ? OperandArg{} : partial;
+      first += depth;
+      (first < k ? job.kernels.partial : job.kernels.final).run(args, block.rows, block.columns);
+    } while (first < k);
+    operands.store_c();
+  });
+}
+
+}  // namespace
+
+void run_blocks(const Job& job, const Member& member, const Region& region, Scratch scratch) {
+  (job.schedule.method == Method::pass ? run_pass : run_product)(job, member, region, scratch);
+}
+
+}  // namespace gemm8::detail

@@ -1,0 +1,31 @@
+// The checks that need the operands' addresses: none is null, and C shares no byte with another
+// operand or with itself. Only an operand that is read just where C is written may be C.
+#pragma once
+
+#include <vector>
+
+#include "src/problem.hpp"
+
+namespace gemm8::detail {
+
+// For a result of `rows` rows that is not empty, over all of `batch`.
+void check_operands(const Problem& problem, const Operands& operands, int64_t rows,
+                    const Batch& batch);
+
+// The same between the members of pointer groups, for their A, B and C.
+class MemberAliasing {
+ public:
+  void add(const Problem& problem, const Operands& operands);
+  void check();
+
+ private:
+  struct Matrix {
+    Operand operand;
+    Problem::Extent extent;
+    uintptr_t begin, end;
+  };
+  std::vector<Matrix> outputs_;
+  std::vector<Matrix> inputs_;
+};
+
+}  // namespace gemm8::detail
