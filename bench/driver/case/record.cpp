@@ -37,10 +37,19 @@ char parse_letter(const char* name, std::string_view field, std::span<const char
 
 Record parse_fields(std::string_view text) {
   const Words fields = split_fields(text, kFieldSeparators);
-  const auto first_number = std::find_if(fields.begin(), fields.end(), is_numeric);
+  const auto is_letter = [](std::string_view field) {
+    return field.size() == 1 && !is_numeric(field);
+  };
+  auto first_number = std::find_if_not(fields.begin(), fields.end(), is_letter);
+  const auto is_count_of_letters = [](auto count) { return count == 3 || count == 5; };
+  // A misspelt letter is better reported as such.
+  if (const auto numeric = std::find_if(fields.begin(), fields.end(), is_numeric);
+      numeric != fields.end() && is_count_of_letters(numeric - fields.begin())) {
+    first_number = numeric;
+  }
   const auto letters = first_number - fields.begin();
   const auto numbers = std::find_if_not(first_number, fields.end(), is_numeric) - first_number;
-  if (numbers == 0 || (letters != 3 && letters != 5)) {
+  if (!is_count_of_letters(letters)) {
     throw Mistake("cannot read " + quote(text) +
                   "; a record is 'stor transa transb op_a op_b m n k lda ldb ldc TYPE' or "
                   "'stor transa transb m n lda ldb TYPE', and a comment starts with #");
@@ -48,7 +57,7 @@ Record parse_fields(std::string_view text) {
   Record record{.is_short = letters == 3};
   if (numbers != letters + 1) {
     const auto stray = first_number + numbers;
-    const bool is_inside = stray + 1 < fields.end() && is_numeric(stray[1]) && numbers <= letters;
+    const bool is_inside = fields.end() - stray > 1 && is_numeric(stray[1]) && numbers <= letters;
     throw Mistake(std::string("expected the numbers ") +
                   (record.is_short ? "m n lda ldb" : "m n k lda ldb ldc") + ", but found " +
                   (is_inside ? quote(*stray) + " among them" : std::to_string(numbers)));

@@ -177,10 +177,9 @@ Words split_fields(std::string_view text, std::string_view separators) {
 }
 
 int64_t parse_integer(std::string_view what, std::string_view text, int64_t least, int64_t most) {
-  // A spreadsheet may write 64 as 64.0.
-  const size_t point = text.find('.');
-  const bool is_whole = text.find_first_not_of('0', point + 1) == std::string_view::npos;
-  const auto value = convert<int64_t>(is_whole ? text.substr(0, point) : text);
+  // A spreadsheet may write 64 as 64.0. "64.000" is not taken, since it may mean thousands.
+  const bool is_whole = text.ends_with(".0") || text.ends_with(".00");
+  const auto value = convert<int64_t>(is_whole ? text.substr(0, text.rfind('.')) : text);
   if (value && *value >= least && *value <= most) return *value;
   throw Mistake(std::string(what) + " is " + quote(text) + "; it must be a whole number from " +
                 std::to_string(least) + " to " + std::to_string(most));
