@@ -14,14 +14,18 @@ class Stopwatch {
  public:
   explicit Stopwatch(std::function<void()> call) : call_(std::move(call)) {}
 
-  // Lasts at least `seconds`. The first sample meets cold caches and sleeping workers, so it is
-  // the only one only if it is long enough for that not to matter.
+  // Lasts at least `seconds`. The first samples meet cold caches and sleeping workers, so a turn
+  // has several, unless they are too long for that to matter.
   void take_turn(double seconds) {
-    constexpr double kLongCall = 10e-3;
-    const double until = spent_ + seconds;
+    constexpr int kWarmAfterSamples = 4;
+    constexpr double kWarmAfterSeconds = 8e-3;
+    const double start = spent_;
     double best = sample();
-    if (best < kLongCall) best = std::min(best, sample());
-    while (spent_ < until) best = std::min(best, sample());
+    for (int samples = 1; spent_ - start < seconds ||
+                          (samples < kWarmAfterSamples && spent_ - start < kWarmAfterSeconds);
+         ++samples) {
+      best = std::min(best, sample());
+    }
     turns_.push_back(best);
   }
 

@@ -19,6 +19,7 @@ ROOT = Path(__file__).resolve().parents[3]
 GENERATED = re.compile(
     r"(?<=<!-- scripts/bench --docs writes from here -->\n).*?(?=<!-- to here -->)", re.DOTALL
 )
+BUSY_MACHINE = 0.05
 AD_HOC = Suite("shapes", "Shapes from the command line", [], [])
 
 
@@ -108,6 +109,7 @@ def measure(arguments: argparse.Namespace) -> Json:
             races += [timer.race(case, data, peers, settings) for data in kinds]
         progress("")
         print(tables.per_case(suite, [row for race in races for row in rows_of(race)]), flush=True)
+    run["kept_waiting"] = timer.share_kept_waiting()
     timer.close()
     if "micro" in arguments.what or not (arguments.what or arguments.match):
         run["micro"] = run_micro(arguments.build, host["isa"])
@@ -152,6 +154,9 @@ def main() -> int:
         path.write_text(json.dumps(run) + "\n")
         results = results_of(run)
     print(tables.overview(run, results), end="")
+    if run["kept_waiting"] > BUSY_MACHINE:
+        waited = f"{run['kept_waiting']:.0%} of the time went in waiting for a CPU"
+        print(f"scripts/bench: {waited}; do not trust these figures", file=sys.stderr)
     if any(row.wrong.get("gemm8") for _, rows in results for row in rows):
         print("scripts/bench: gemm8 gave wrong results", file=sys.stderr)
         return 1

@@ -80,6 +80,12 @@ class Timer:
         results = self._read(f"on {label}")
         return {"case": label, "calls": case.calls, "data": data, "entries": results}
 
+    def share_kept_waiting(self) -> float:
+        """Of the time in which its threads wanted a CPU; 0 where Linux does not keep count."""
+        tasks = Path(f"/proc/{self._process.pid}/task").glob("*/schedstat")
+        times = [[int(word) for word in task.read_text().split()[:2]] for task in tasks]
+        return sum(waiting for _, waiting in times) / max(1, sum(map(sum, times)))
+
     def close(self) -> None:
         self._process.communicate()
 
