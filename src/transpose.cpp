@@ -48,6 +48,19 @@ void transpose_square(const std::byte* from, int64_t from_stride, std::byte* to,
   for (int64_t i = 0; i < kSide; ++i) std::memcpy(to + i * to_stride, &lines[i], kVectorBytes);
 }
 
+// A short line is two moves that overlap, which is much less than a call of memcpy.
+template <int64_t kMove>
+[[gnu::always_inline]] inline void copy_line(const std::byte* from, std::byte* to, int64_t bytes) {
+  if (bytes > kBandBytes) {
+    std::memcpy(to, from, bytes);
+  } else if (bytes >= kMove) {
+    std::memcpy(to, from, kMove);
+    std::memcpy(to + bytes - kMove, from + bytes - kMove, kMove);
+  } else if constexpr (kMove > 1) {
+    copy_line<kMove / 2>(from, to, bytes);
+  }
+}
+
 // `to` has contiguous rows, or else neither of its dimensions is contiguous.
 template <int kSize>
 void copy_elements(const View from, const View to, int64_t rows, int64_t columns) {
@@ -55,7 +68,7 @@ void copy_elements(const View from, const View to, int64_t rows, int64_t columns
   constexpr int64_t kBand = kBandBytes / kSize;
   if (from.col_stride == kSize && to.col_stride == kSize) {
     for (int64_t i = 0; i < rows; ++i) {
-      std::memcpy(to.writable_at(i, 0), from.at(i, 0), columns * kSize);
+      copy_line<kBandBytes / 2>(from.at(i, 0), to.writable_at(i, 0), columns * kSize);
     }
   } else if (from.row_stride == kSize && to.col_stride == kSize &&
              std::min(rows, columns) >= kSide) {

@@ -20,6 +20,8 @@ constexpr int64_t kHalfLine = kLineBytes / 2;
 constexpr int64_t kRowGroup = 2 * kQuad;
 // The panels whose columns share a cache line of a row-major B.
 constexpr int64_t kStripPanels = 4;
+// The rows that are read side by side. The hardware prefetcher does not follow many more.
+constexpr int64_t kBandDepth = 16;
 
 enum class Sums { none, of_u8, of_s8 };
 
@@ -49,13 +51,17 @@ template <Sums kSums>
   }
 }
 
-// One tile each of `panel_count` neighbouring panels, from contiguous rows. Each half of a vector
-// makes one line.
-template <Sums kSums>
-[[gnu::target("avx2")]] void pack_rows(const std::byte* from, int64_t stride, int64_t panel_count,
-                                       std::byte* to, int64_t panel_stride, int32_t* sums) {
-  for (int64_t row = 0; row < kTileDepth; row += kRowGroup) {
-    for (int64_t panel = 0; panel < panel_count; ++panel) {
+// One band each of kPanels neighbouring panels, from contiguous rows. Each half of a vector makes
+// one line.
+template <Sums kSums, int64_t kPanels>
+[[gnu::target("avx2")]] void pack_rows(const std::byte* from, int64_t stride, std::byte* to,
+                                       int64_t panel_stride, int32_t* sums) {
+  __m256i pair_sums[2 * kPanels];
+#pragma GCC unroll 8
+  for (__m256i& sum : pair_sums) sum = _mm256_setzero_si256();
+  for (int64_t row = 0; row < kBandDepth; row += kRowGroup) {
+#pragma GCC unroll 4
+    for (int64_t panel = 0; panel < kPanels; ++panel) {
       const std::byte* source = from + row * stride + panel * kPanelColumns;
       __m256i rows[kQuad];
 #pragma GCC unroll 4
@@ -71,14 +77,15 @@ template <Sums kSums>
         const __m256i left = _mm256_unpacklo_epi16(first[half], second[half]);
         const __m256i right = _mm256_unpackhi_epi16(first[half], second[half]);
         std::byte* line = to + panel * panel_stride + row * kPanelColumns + half * kHalfLine;
-        __m256i pair_sums = _mm256_setzero_si256();
-        put_quads<kSums>(line, _mm256_permute2x128_si256(left, right, 0x20), pair_sums);
-        put_quads<kSums>(line + kLineBytes, _mm256_permute2x128_si256(left, right, 0x31),
-                         pair_sums);
-        add_to_sums<kSums>(sums, panel * kPanelColumns + half * 8, pair_sums);
+        __m256i& sum = pair_sums[2 * panel + half];
+        put_quads<kSums>(line, _mm256_permute2x128_si256(left, right, 0x20), sum);
+        put_quads<kSums>(line + kLineBytes, _mm256_permute2x128_si256(left, right, 0x31), sum);
       }
     }
   }
+#pragma GCC unroll 8
+  for (int64_t half = 0; half < 2 * kPanels; ++half)
+    add_to_sums<kSums>(sums, half * 8, pair_sums[half]);
 }
 
 // One tile from contiguous columns: 4 x 4 transposes of quads, in both halves of a vector.
@@ -136,11 +143,12 @@ class Packer {
     int64_t depth = has_avx2_ ? round_down(k_, kTileDepth) : 0;
     const int64_t width = round_down(n_, kPanelColumns);
     if (b_.col_stride == 1) {
-      for (int64_t i = 0; i < depth; i += kTileDepth) {
-        for (int64_t j = 0; j < width; j += kStripPanels * kPanelColumns) {
-          pack_rows<kSums>(b_.at(i, j), b_.row_stride,
-                           std::min(kStripPanels, (width - j) / kPanelColumns), tile_at(i, j),
-                           panel_bytes(k_), sums_at(j));
+      for (int64_t i = 0; i < depth; i += kBandDepth) {
+        for (int64_t j = 0; j < width;) {
+          const bool is_strip = width - j >= kStripPanels * kPanelColumns;
+          const auto pack = is_strip ? pack_rows<kSums, kStripPanels> : pack_rows<kSums, 1>;
+          pack(b_.at(i, j), b_.row_stride, tile_at(i, j), panel_bytes(k_), sums_at(j));
+          j += (is_strip ? kStripPanels : 1) * kPanelColumns;
         }
       }
     } else if (b_.row_stride == 1) {
@@ -165,14 +173,22 @@ class Packer {
 
   // For the edges, for strides in both directions, and for the portable ISA.
   void pack_through_copy(int64_t i, int64_t j) const {
-    alignas(kLineBytes) std::byte copy[kTileBytes] = {};
+    alignas(kLineBytes) std::byte copy[kTileBytes];
+    // As stores: a compiler would use `rep stos`, which takes longer to start than the tile to
+    // pack.
+#pragma GCC unroll 64
+    for (int64_t at = 0; at < kTileBytes; at += 16)
+      _mm_store_si128(reinterpret_cast<__m128i*>(copy + at), _mm_setzero_si128());
     const bool by_rows = has_avx2_ && b_.col_stride == 1 && n_ > 1;
     copy_block(b_.from(i, j),
                by_rows ? strided_view(copy, b_.type, kPanelColumns, 1)
                        : strided_view(copy, b_.type, 1, kTileDepth),
                std::min(kTileDepth, k_ - i), std::min<int64_t>(kPanelColumns, n_ - j));
     if (by_rows) {
-      pack_rows<kSums>(copy, kPanelColumns, 1, tile_at(i, j), 0, sums_at(j));
+      for (int64_t band = 0; band < kTileDepth; band += kBandDepth) {
+        pack_rows<kSums, 1>(copy + band * kPanelColumns, kPanelColumns, tile_at(i + band, j), 0,
+                            sums_at(j));
+      }
     } else if (has_avx2_) {
       pack_columns<kSums>(copy, kTileDepth, tile_at(i, j), sums_at(j));
     } else {

@@ -48,8 +48,9 @@ template <Type kType>
 template <Type kType>
 [[gnu::target("avx2,f16c")]] Extent vector_extent(const std::byte* values, int64_t count) {
   constexpr int64_t kChains = 4;
-  __m256 least[kChains] = {};
-  __m256 most[kChains] = {};
+  const __m256 zero = _mm256_setzero_ps();
+  __m256 least[kChains] = {zero, zero, zero, zero};
+  __m256 most[kChains] = {zero, zero, zero, zero};
   int64_t done = 0;
   for (; done + kChains * kLanes <= count; done += kChains * kLanes) {
 #pragma GCC unroll 4
@@ -67,7 +68,7 @@ template <Type kType>
     high = _mm256_max_ps(x, high);
   }
   // One reduction serves both: the negated minima in the lower half, the maxima in the upper.
-  low = _mm256_sub_ps(_mm256_setzero_ps(), low);
+  low = _mm256_sub_ps(zero, low);
   __m256 both =
       _mm256_max_ps(_mm256_permute2f128_ps(low, high, 0x21), _mm256_blend_ps(low, high, 0xF0));
   both = _mm256_max_ps(both, _mm256_permute_ps(both, 0x4E));
@@ -105,7 +106,8 @@ Quantizer quantizer_for(Extent extent, gemm8_range range) {
 
 Quantizer find_quantizer(const View& values, int64_t rows, int64_t columns, gemm8_range range,
                          Isa isa) {
-  const bool by_columns = rows > 1 && (columns == 1 || values.row_stride < values.col_stride);
+  if (rows == 1) return quantizer_for(row_extent(values, columns, isa), range);
+  const bool by_columns = (columns == 1 || values.row_stride < values.col_stride);
   const View lines = by_columns ? transposed(values) : values;
   if (by_columns) std::swap(rows, columns);
   if (lines.row_stride == columns * lines.col_stride) columns *= std::exchange(rows, 1);

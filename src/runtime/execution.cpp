@@ -26,22 +26,23 @@ Isa current_cap() {
   return cap != Isa{} ? cap : settings().max_isa;
 }
 
-HostFacts host_facts(Isa cap) {
+[[gnu::noinline]] HostFacts host_facts(Isa cap) {
   return {.cpu = once<probe_cpu>().features,
           .cap = cap,
           .may_execute_code = may_execute_code,
           .may_use_tiles = [] { return once<request_tile_permission>(); }};
 }
 
+[[gnu::cold, gnu::noinline]] Isa choose_isa_under(Isa cap) {
+  const Isa isa = find_best_isa(host_facts(cap));
+  best_under[static_cast<int>(cap)].store(isa, std::memory_order_release);
+  return isa;
+}
+
 Isa best_isa_under(Isa cap) {
   if (code_was_refused.load(std::memory_order_relaxed)) return Isa::portable;
-  std::atomic<Isa>& known = best_under[static_cast<int>(cap)];
-  Isa isa = known.load(std::memory_order_acquire);
-  if (isa == Isa{}) [[unlikely]] {
-    isa = find_best_isa(host_facts(cap));
-    known.store(isa, std::memory_order_release);
-  }
-  return isa;
+  const Isa known = best_under[static_cast<int>(cap)].load(std::memory_order_acquire);
+  return known != Isa{} ? known : choose_isa_under(cap);
 }
 
 Isa check_demand(gemm8_isa demand) {
