@@ -1,13 +1,13 @@
 #include "src/packed/pack.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <vector>
 
 #include "src/arguments.hpp"
 #include "src/packed/format.hpp"
 #include "src/packed/panels.hpp"
 #include "src/quantize/range.hpp"
+#include "src/quantize/round.hpp"
 #include "src/runtime/execution.hpp"
 #include "src/runtime/float_mode.hpp"
 #include "src/scalar.hpp"
@@ -99,24 +99,18 @@ void find_scales(const Source& source, const View& b, const Target& to, Isa isa)
   if (to.zero_points != nullptr) std::fill_n(to.zero_points, n, found.zero_point);
 }
 
-// A panel at a time, so that the bytes never exist twice.
+// A strip of columns at a time, so that the bytes never exist twice.
 void quantize_and_pack(const Source& source, const View& b, const Target& to, Isa isa) {
+  constexpr int64_t kStripColumns = 4 * kPanelColumns;
   const int64_t k = source.shape.k;
-  const Type type = source.shape.type;
-  const double least = type == Type::u8 ? 0 : -128;
-  std::vector<uint8_t> columns(k * kPanelColumns);
-  for (int64_t first = 0; first < source.shape.n; first += kPanelColumns) {
-    const int64_t width = std::min<int64_t>(kPanelColumns, source.shape.n - first);
-    for (int64_t j = first; j < first + width; ++j) {
-      for (int64_t i = 0; i < k; ++i) {
-        double value = std::nearbyint(load_float(b.at(i, j), b.type) / to.scales[j]);
-        if (std::isnan(value)) value = 0;
-        if (source.quantization.narrow) value = std::clamp(value, -127.0, 127.0);
-        if (to.zero_points != nullptr) value += to.zero_points[j];
-        columns[(j - first) * k + i] = static_cast<int>(std::clamp(value, least, least + 255));
-      }
-    }
-    pack_panels(strided_view(columns.data(), type, 1, k), k, width,
+  const int64_t n = source.shape.n;
+  std::vector<uint8_t> strip(k * std::min(n, kStripColumns));
+  for (int64_t first = 0; first < n; first += kStripColumns) {
+    const int64_t width = std::min(kStripColumns, n - first);
+    round_to_bytes(b.from(0, first), k, width, to.scales + first,
+                   to.zero_points == nullptr ? nullptr : to.zero_points + first,
+                   source.quantization, strip.data());
+    pack_panels(strided_view(strip.data(), source.shape.type, width, 1), k, width,
                 to.panels + first / kPanelColumns * panel_bytes(k), to.column_sums + first, isa);
   }
 }
