@@ -95,14 +95,16 @@ class Line {
   }
 
   // B's scale and zero point, and the bias, from the descriptor or else from the packed weights.
-  void weight_operands(gemm8_operand scale, gemm8_operand zero_point, gemm8_operand bias) {
+  void weight_operands(gemm8_operand scale, gemm8_operand zero_point, gemm8_operand bias,
+                       bool packs_bias) {
     if (const gemm8_packed* packed = record_.packed) {
       const auto is_packed = [](gemm8_operand& operand, const void* values) {
         if (operand.form != 0 || values == nullptr) return false;
         operand = {.form = GEMM8_PER_COLUMN};
         return true;
       };
-      const bool call_has_none = scale.form == 0 && zero_point.form == 0 && bias.form == 0;
+      const bool call_has_none =
+          scale.form == 0 && zero_point.form == 0 && (bias.form == 0 || !packs_bias);
       const bool has_scale = is_packed(scale, packed->scales);
       const bool has_zero_point = is_packed(zero_point, packed->zero_points);
       const bool has_bias = is_packed(bias, packed->bias);
@@ -219,7 +221,7 @@ void put_arithmetic(Line& line, const gemm8_matmul_desc& desc) {
   }
   line.operand("a_scale", desc.a_scale);
   line.operand("a_zp", desc.a_zero_point, true);
-  line.weight_operands(desc.b_scale, desc.b_zero_point, desc.epilogue.bias);
+  line.weight_operands(desc.b_scale, desc.b_zero_point, desc.epilogue.bias, true);
   line.epilogue(desc.epilogue);
 }
 
@@ -305,7 +307,7 @@ void log_call(const gemm8_convolution_desc& desc, const gemm8_call_info& info,
   line.key("groups=", or_1(desc.groups));
   line.operand("a_scale", desc.input_scale);
   line.operand("a_zp", desc.input_zero_point, true);
-  line.weight_operands(desc.filter_scale, desc.filter_zero_point, desc.epilogue.bias);
+  line.weight_operands(desc.filter_scale, desc.filter_zero_point, desc.epilogue.bias, false);
   line.epilogue(desc.epilogue);
   line.finish(info, seconds);
 }

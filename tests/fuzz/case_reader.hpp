@@ -31,6 +31,7 @@ inline int read_as(void (*read)(driver::Source&, driver::Reader&), const uint8_t
     driver::is_benchdnn_batch(source.text());
     driver::is_marian_trace(source.text());
     read(source, reader);
+    reader.expand_problems();
   } catch (const std::runtime_error& error) {
     require(dynamic_cast<const driver::InputError*>(&error) != nullptr ||
                 dynamic_cast<const driver::Mistake*>(&error) != nullptr,

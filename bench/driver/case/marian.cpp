@@ -188,8 +188,7 @@ void read_marian_trace(Source& source, Reader& reader) {
   for (const Node& node : trace.nodes()) {
     if (node.op != "affineop()") continue;
     try {
-      reader.make_room(1);
-      reader.cases.add(trace.layer(node), source.name(), node.line);
+      reader.add(trace.layer(node), source.name(), node.line);
     } catch (const Mistake& mistake) {
       fail_at(source.name(), node.line, mistake.what());
     }

@@ -35,8 +35,10 @@ std::vector<std::string> in_reading_order(const std::vector<std::string>& argume
 // A file starts from the command line's options, and leaves them as they were.
 void read_apart(Reader& reader, std::string_view name, const std::function<void()>& read) {
   const benchdnn::Options options = reader.options;
+  reader.expand_problems();
   const size_t before = reader.cases.size();
   read();
+  reader.expand_problems();
   reader.options = options;
   if (reader.cases.size() == before) fail_at(name, 1, "there is no case in it");
 }
@@ -82,6 +84,7 @@ CaseList read_cases(const Request& request) {
   for (const std::string& text : request.case_texts) {
     read_apart(reader, "--case", [&] { reader.read("--case", text); });
   }
+  reader.expand_problems();
   if (reader.cases.size() == 0) {
     fail_at(kCommandLine, 1, "there is no case; name a file or a problem, or use --case");
   }

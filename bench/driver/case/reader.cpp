@@ -83,12 +83,29 @@ void Reader::read_token(std::string_view token, std::string_view file, int64_t l
   }
   if (token.starts_with('-')) return options.set(token);
 
-  const benchdnn::Problem problem = benchdnn::parse_problem(token);
+  waiting_.push_back({benchdnn::parse_problem(token), options, std::string(file), line});
   has_read_problems = true;
   make_room(options.count());
-  options.expand(problem, [&](const benchdnn::Settings& settings) {
-    cases.add(benchdnn::make_case(settings, problem), file, line);
-  });
+  constexpr size_t kMostWaiting = 50'000;
+  if (waiting_.size() == kMostWaiting) expand_problems();
+}
+
+void Reader::expand_problems() {
+  for (const Waiting& waiting : std::exchange(waiting_, {})) {
+    try {
+      waiting.options.expand(waiting.problem, [&](const benchdnn::Settings& settings) {
+        cases.add(benchdnn::make_case(settings, waiting.problem), waiting.file, waiting.line);
+      });
+    } catch (const Mistake& mistake) {
+      fail_at(waiting.file, waiting.line, mistake.what());
+    }
+  }
+}
+
+void Reader::add(const Case& c, std::string_view file, int64_t line) {
+  make_room(1);
+  expand_problems();
+  cases.add(c, file, line);
 }
 
 }  // namespace gemm8::driver

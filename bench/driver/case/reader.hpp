@@ -20,10 +20,13 @@ class Reader {
   void read_file(const std::string& path);
   // --batch: looks in the folders of the files read so far as well.
   void include(std::string_view path);
-  // Says that `count` more cases are about to be made.
-  void make_room(double count);
+  void add(const Case& c, std::string_view file, int64_t line);
   // One of benchdnn's options or problems.
   void read_token(std::string_view token, std::string_view file, int64_t line);
+
+  // Problems are counted at once but expanded later, so that too many are refused before the work
+  // is done. This makes the cases of those that wait. Throws InputError.
+  void expand_problems();
 
   CaseList cases;
   ReadAs as = ReadAs::both;
@@ -39,6 +42,15 @@ class Reader {
   // The same for every name of a file; nothing if there is no such file.
   static std::optional<std::string> identify_file(const std::string& path);
 
+  void make_room(double count);
+
+  struct Waiting {
+    benchdnn::Problem problem;
+    benchdnn::Options options;
+    std::string file;
+    int64_t line;
+  };
+  std::vector<Waiting> waiting_;
   std::vector<std::string> open_files_;
   std::vector<std::filesystem::path> folders_;
   std::filesystem::path current_folder_;

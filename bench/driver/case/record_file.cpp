@@ -70,8 +70,7 @@ class RecordFile {
   bool is_record() const { return text_[0] != '*' && text_.find_first_of(kFieldSeparators) == 1; }
 
   void add(const std::vector<Case>& cases) {
-    reader_.make_room(static_cast<double>(cases.size()));
-    for (const Case& c : cases) reader_.cases.add(c, source_.name(), source_.line_number());
+    for (const Case& c : cases) reader_.add(c, source_.name(), source_.line_number());
   }
 
   // The current line has been cut down to its TYPE.

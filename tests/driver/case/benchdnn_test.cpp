@@ -139,6 +139,8 @@ TEST(Benchdnn, MistakesNameTheirLineAndCause) {
       {"--dt=s8 --stag=ab --strides=3x1:: 2x3:3x4", "both a tag and strides"},
       {"2x3:3x4 --stag=ab,\\", "ends after a backslash"},
       {"1000000000x1000000000:1000000000x1000000000", "the limit is 16 GiB"},
+      // The second would be refused for its K, if any were expanded before all are counted.
+      {huge.substr(0, huge.find("--wtag")) + "1x1:1x1 1x1:2x1 1x1:1x1 1x1:1x1 1x1:1x1", "limit", 3},
       {huge + "1x1:1x1", "1e+12 cases; the limit is 4000000", 5},
   });
 }
