@@ -32,6 +32,3 @@ endif()
 if(GEMM8_PEERS_DIR)
   add_subdirectory(peers)
 endif()
-
-# Until the library has all the entries that gemm8.h declares.
-target_link_options(gemm8_driver INTERFACE -no-pie LINKER:--unresolved-symbols=ignore-in-object-files)

@@ -42,7 +42,8 @@ void map(Intervals& x, float turn, const Image& image) {
   points[0] = x.high;
   vectorized([&, count = x.count, turn] {
     for (int64_t j = 0; j < count; ++j) {
-      points[1][j] = std::isnan(x.low[j]) ? x.low[j] : clip(turn, x.low[j], x.high[j]);
+      const float capped = least(turn, x.high[j]);
+      points[1][j] = capped > x.low[j] ? capped : x.low[j];  // NaN if the ends are
     }
   });
   sweep(x.low, x.low, x.high);
@@ -71,7 +72,8 @@ float round_upward(double value) {
   const auto nearest = static_cast<float>(value);
   const auto next = std::bit_cast<float>(std::bit_cast<uint32_t>(nearest) +
                                          (std::bit_cast<int32_t>(nearest) < 0 ? -1U : 1U));
-  return nearest < value && std::fabs(nearest) < FLT_MAX ? next : nearest;
+  const float finite_next = std::fabs(nearest) < FLT_MAX ? next : nearest;
+  return nearest < value ? finite_next : nearest;
 }
 
 template <class Function, class Bound>

@@ -8,7 +8,8 @@ namespace gemm8::ref {
 
 template <class Loop>
 [[gnu::target("avx2,fma"), gnu::flatten]] void run_with_avx2(const Loop& loop) {
-  loop();
+  const Loop copy = loop;  // which the loop's stores cannot alias
+  copy();
 }
 
 // Not target_clones: its resolvers run before a sanitizer is ready, and clang 14 cannot ask it for

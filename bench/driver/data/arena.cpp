@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <cstring>
 #include <mutex>
 #include <new>
 
@@ -65,7 +66,7 @@ std::span<std::byte> Arena::allocate(const char* name, size_t size) {
   if (unaligned_ && start % 2 == 0) start = start == 0 ? 1 : start - 1;
   region.buffer = region.pages.subspan(start, size);
   for (const auto margin : margins(region.pages, region.buffer)) {
-    std::ranges::fill(margin, kMarginMark);
+    std::memset(margin.data(), static_cast<int>(kMarginMark), margin.size());
   }
   return region.buffer;
 }

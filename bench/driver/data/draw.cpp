@@ -15,7 +15,7 @@ constexpr int64_t kElementsPerTask = 1 << 18;
 struct RowBits {
   Key key;
   const uint32_t* lines;
-  int64_t count;
+  int32_t count;
 };
 
 // A sum of four bytes, stretched over 32 bits.
@@ -43,14 +43,18 @@ void draw_integers(const Draw& draw, gemm8_type type, RowBits row, int32_t* __re
   };
   const auto low = static_cast<uint32_t>(cut(draw.low));
   const uint32_t width = static_cast<uint32_t>(cut(draw.high)) - low;
+  // In two parts, since a 64-bit product would be several times slower.
+  const uint32_t fine_bits = std::bit_width(width >> 16);
   const auto threshold = static_cast<int32_t>(draw.density * (1 << 24));
   const int32_t rest = draw.rest;
   const int32_t for_zero = draw.avoids_zero ? 1 : 0;
   ref::vectorized([=] {
-    for (int64_t j = 0; j < row.count; ++j) {
+    for (int32_t j = 0; j < row.count; ++j) {
       const uint32_t bits = row.key.bits(j);
       const uint32_t at = position<kFill>(bits, row.lines[j]);
-      const auto value = static_cast<int32_t>(low + ((uint64_t{at} * width + at) >> 32));
+      const uint32_t coarse = (at >> 16) * ((width >> fine_bits) + 1) >> 16;
+      const uint32_t fine = (at >> 3) & ((1U << fine_bits) - 1);
+      const auto value = static_cast<int32_t>(low + std::min(coarse << fine_bits | fine, +width));
       const bool is_kept = static_cast<int32_t>((bits * 0x9E3779B1U) >> 8) < threshold;
       values[j] = is_kept ? (value == 0 ? for_zero : value) : rest;
     }
@@ -62,7 +66,7 @@ void draw_floats(const Draw& draw, RowBits row, float* __restrict values) {
   const auto middle = static_cast<float>((draw.low + draw.high) / 2);
   const auto step = static_cast<float>((draw.high - draw.low) * 0x1p-32);
   ref::vectorized([=] {
-    for (int64_t j = 0; j < row.count; ++j) {
+    for (int32_t j = 0; j < row.count; ++j) {
       const uint32_t bits = row.key.bits(j);
       // Floats have no ends that matter, so `full` is simply even.
       const uint32_t at = kFill == Fill::bell ? bell(bits) : bits;
@@ -84,7 +88,7 @@ void add_specials(RowBits row, float* values) {
       0xFF7FFFFFU, 0x00000001U, 0x807FFFFFU, 0x00800000U, 0x4F000000U, 0xCF000000U, 0x4EFFFFFFU,
       0x477FF000U, 0x477FEFFFU, 0x33000000U, 0x7F7F8000U, 0x437F8000U, 0xC3008000U};
   const Key key = row.key / "specials";
-  for (int64_t j = 0; j < row.count; ++j) {
+  for (int32_t j = 0; j < row.count; ++j) {
     const auto pick = static_cast<size_t>(key.below(8 * kSpecials.size(), j));
     if (pick < kSpecials.size()) values[j] = std::bit_cast<float>(kSpecials[pick]);
   }
@@ -124,7 +128,7 @@ class RowWriter {
       for (size_t j = 0; j < lines_.size(); ++j) lines_[j] = lines.bits(j);
       matrix_of_lines_ = matrix;
     }
-    const RowBits row{key / i, lines_.data(), tensor_.columns};
+    const RowBits row{key / i, lines_.data(), static_cast<int32_t>(tensor_.columns)};
     tensor_.write_row(matrix, i, ref::is_integer(tensor_.type) ? integers(row) : floats(row));
   }
 
@@ -139,7 +143,7 @@ class RowWriter {
   void add_signs(RowBits row, std::vector<T>& values) const {
     if (!draw_.has_signs || tensor_.type == GEMM8_U8) return;
     const Key key = row.key / "signs";
-    for (int64_t j = 1; j < row.count; ++j) values[j] *= key.below(8, j) == 0 ? -1 : 1;
+    for (int32_t j = 1; j < row.count; ++j) values[j] *= key.below(8, j) == 0 ? -1 : 1;
   }
 
   const void* integers(RowBits row) {

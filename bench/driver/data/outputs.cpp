@@ -12,7 +12,7 @@ namespace gemm8::driver {
 void Problem::reset_outputs() {
   for (const Output& output : outputs) {
     if (output.before.empty()) {
-      std::ranges::fill(output.tensor.bytes, junk_for(output.tensor.type));
+      output.tensor.fill_with_junk();
     } else {
       std::ranges::copy(output.before, output.tensor.bytes.begin());
     }

@@ -91,7 +91,7 @@ class Builder {
  private:
   Tensor input(const char* name, Tensor tensor, const Draw& draw, Key key) {
     tensor.bytes = problem_.arena.allocate(name, tensor.span_bytes());
-    if (tensor.has_padding()) std::ranges::fill(tensor.bytes, junk_for(tensor.type));
+    if (tensor.has_padding()) tensor.fill_with_junk();
     fill(tensor, draw, key);
     problem_.arena.make_read_only(tensor.bytes);
     return tensor;
@@ -110,7 +110,7 @@ class Builder {
     Tensor& tensor = output.tensor = {c_.c, {c_.m, c_.n}, c_.batch_dims};
     if (std::ranges::count(c_.batch_dims, 0) > 0) tensor.starts.clear();
     tensor.bytes = problem_.arena.allocate("C", tensor.span_bytes());
-    std::ranges::fill(tensor.bytes, junk_for(tensor.type));
+    tensor.fill_with_junk();
     if (content) {
       Tensor as_read = tensor;
       as_read.type = content_type;

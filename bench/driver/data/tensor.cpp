@@ -62,6 +62,10 @@ bool Tensor::has_padding() const {
   return span_bytes() > static_cast<size_t>(elements() * element_size());
 }
 
+void Tensor::fill_with_junk() const {
+  std::memset(bytes.data(), static_cast<int>(junk_for(type)), bytes.size());
+}
+
 std::byte* Tensor::row(int64_t matrix, int64_t i) const {
   return bytes.data() + (starts[matrix] + i * row_stride) * element_size();
 }

@@ -25,6 +25,7 @@ struct Tensor {
   int64_t element_size() const;
   size_t span_bytes() const;  // from the first element to the end of the last
   bool has_padding() const;
+  void fill_with_junk() const;
   std::byte* row(int64_t matrix, int64_t i) const;
 
   // Between row i of a matrix and `columns` consecutive elements.

@@ -17,14 +17,19 @@ std::string edited(std::string line, size_t at, size_t length, const std::string
   return line.replace(at, length, text);
 }
 
-// Every edit leaves fewer letters other than 'n', or a smaller number, so the search ends.
-std::vector<std::string> simpler_lines(const std::string& line) {
+// No edit can be undone by another, so the search ends.
+std::vector<std::string> simpler_lines(const std::string& line, const char* plainest_type) {
   std::vector<std::string> lines;
   const size_t type = line.rfind(' ') + 1;
   for (size_t at = line.find(':', type); at < line.size(); at = line.find(',', at + 1)) {
     const size_t end = std::min(line.find(',', at + 1), line.size());
     if (end > at + 1) lines.push_back(edited(line, at + 1, end - at - 1, ""));
   }
+  const std::string type_name = line.substr(type, line.find(':', type) - type);
+  if (type_name != plainest_type) {
+    lines.push_back(edited(line, type, type_name.size(), plainest_type));
+  }
+  if (line[0] == 'c') lines.push_back(edited(line, 0, 1, "r"));
   for (size_t at = 2; at < type; ++at) {
     if (std::strchr("tr", line[at]) != nullptr) lines.push_back(edited(line, at, 1, "n"));
   }
@@ -61,7 +66,8 @@ Case shrink(const Case& failing, Runner& runner) {
     }
   };
   for (std::string line = to_line(failing);;) {
-    const std::vector<std::string> lines = simpler_lines(line);
+    const std::vector<std::string> lines =
+        simpler_lines(line, failing.kind == Kind::eltwise ? "f32of32" : "u8s8s32os32");
     const auto next = std::ranges::find_if(lines, still_fails);
     if (next == lines.end()) return smallest;
     line = *next;

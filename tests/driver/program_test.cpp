@@ -1,0 +1,192 @@
+// The program gemm8, run as a user runs it.
+#include <gtest/gtest.h>
+#include <sys/wait.h>
+
+#include <fstream>
+#include <sstream>
+
+#include "gemm8/gemm8.h"
+#include "tests/support/paths.hpp"
+
+namespace {
+
+#define EXPECT_HAS(text, part) EXPECT_PRED_FORMAT2(testing::IsSubstring, part, text)
+
+constexpr const char* kCases =
+    "r n n 9 20 20 20 *:bias=f32,gelu_tanh,clip\n"
+    "r n n n n 4 4 4 4 4 4 f32f32f32of32\n";
+
+class Program : public testing::Test {
+ protected:
+  void SetUp() override {
+    directory_ = testing::TempDir() + "gemm8-XXXXXX";
+    ASSERT_NE(mkdtemp(directory_.data()), nullptr);
+    write("cases.txt", kCases);
+  }
+  void TearDown() override { std::filesystem::remove_all(directory_); }
+
+  void write(const std::string& name, const std::string& text) const {
+    std::ofstream(directory_ + "/" + name) << text;
+  }
+
+  std::string read(const std::string& name) const {
+    std::ostringstream text;
+    text << std::ifstream(directory_ + "/" + name).rdbuf();
+    return text.str();
+  }
+
+  // Returns the exit status, and sets the three members below.
+  int run(const std::string& arguments, const std::string& environment = "") {
+    const std::string command = "cd '" + directory_ + "' && " + environment + " '" +
+                                gemm8::test::binary_path("gemm8") + "' " + arguments +
+                                " >out 2>err";
+    const int status = std::system(command.c_str());
+    out = read("out");
+    err = read("err");
+    lines.clear();
+    std::istringstream stream(out);
+    for (std::string line; std::getline(stream, line);) lines.push_back(line);
+    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+  }
+
+  std::string last_line() const { return lines.empty() ? "" : lines.back(); }
+
+  std::string out;
+  std::string err;
+  std::vector<std::string> lines;
+
+ private:
+  std::string directory_;
+};
+
+TEST_F(Program, CheckEndsWithTheCounts) {
+  EXPECT_EQ(run("check cases.txt"), 0);
+  EXPECT_EQ(last_line(), "tests:13 passed:12 skipped:1 mistrusted:0 failed:0");
+  EXPECT_HAS(out, "skipped 1: ");
+  EXPECT_EQ(err, "");
+  EXPECT_EQ(run("check --as=gemm --threads 2 --fill=extreme --seed=7 - <cases.txt"), 0);
+  EXPECT_EQ(last_line(), "tests:6 passed:5 skipped:1 mistrusted:0 failed:0");
+}
+
+TEST_F(Program, TakesBenchdnnOptionsAmongItsOwn) {
+  EXPECT_EQ(run("check --dt=u8:s8:f32,s8:s8:s8 --threads=1 --attr-post-ops=,relu 9x20:20x11"), 0);
+  EXPECT_EQ(last_line(), "tests:4 passed:4 skipped:0 mistrusted:0 failed:0");
+}
+
+TEST_F(Program, ListsLinesThatRunAgainAndShardsThem) {
+  ASSERT_EQ(run("list cases.txt"), 0);
+  const std::vector<std::string> all = lines;
+  ASSERT_EQ(all.size(), 13U);
+  EXPECT_EQ(run("list --shard=2/5 cases.txt"), 0);
+  EXPECT_EQ(lines, (std::vector{all[2], all[7], all[12]}));
+  EXPECT_EQ(run("check --case='" + all[7] + "' --case '" + all[0] + "'"), 0);
+  EXPECT_EQ(last_line(), "tests:2 passed:2 skipped:0 mistrusted:0 failed:0");
+  EXPECT_EQ(run("check --shard=19/20 cases.txt"), 0);
+  EXPECT_EQ(out, "tests:0 passed:0 skipped:0 mistrusted:0 failed:0\n");
+}
+
+TEST_F(Program, RefusesBadInputBeforeAnyCaseRuns) {
+  write("bad.txt", std::string(kCases) + "r n n n n 4 4 4 3 4 4 u8s8s32os32\n");
+  write("empty.txt", "# nothing\n");
+  const std::pair<const char*, const char*> rows[] = {
+      {"check bad.txt", "bad.txt:3: lda is 3"},
+      {"check empty.txt", "empty.txt"},
+      {"check missing.txt", "missing.txt"},
+      {"check", ""},
+      {"", "check, perf"},
+      {"chek cases.txt", "check, perf"},
+      {"check --isa=sse cases.txt", "--isa"},
+      {"check --threads=0 cases.txt", "--threads"},
+      {"check --seed=-1 cases.txt", "--seed"},
+      {"check --shard=2/2 cases.txt", "--shard"},
+      {"check --shard=1 cases.txt", "--shard"},
+      {"check --impl=other cases.txt", "--impl=other"},
+      {"check --frobnicate cases.txt", "frobnicate"},
+      {"check --junit=missing/report.xml cases.txt", "missing/report.xml: cannot be written"},
+      {"check --expect=missing.json cases.txt", "missing.json: cannot be read"},
+      {"check --expect=cases.txt cases.txt", "cases.txt:1: not a line of"},
+  };
+  for (const auto& [arguments, cause] : rows) {
+    EXPECT_EQ(run(arguments), 2) << arguments;
+    EXPECT_EQ(out, "") << arguments;
+    EXPECT_NE(err, "") << arguments;
+    EXPECT_HAS(err, cause);
+  }
+}
+
+TEST_F(Program, IsaIsADemandAndTheVariableACap) {
+  EXPECT_EQ(run("check --isa=avx2 cases.txt", "GEMM8_MAX_ISA=portable"), 0);
+  EXPECT_EQ(last_line(), "tests:13 passed:0 skipped:13 mistrusted:0 failed:0");
+  EXPECT_EQ(run("check --json --shard=0/13 cases.txt", "GEMM8_MAX_ISA=portable"), 0);
+  EXPECT_HAS(out, R"("kind":"eltwise","isa":"portable","status":"passed","checksum":")");
+  EXPECT_EQ(run("info", "GEMM8_MAX_ISA=portable"), 0);
+  EXPECT_HAS(out, "isa: portable\n");
+  EXPECT_HAS(out, "avx2         not used: ");
+  EXPECT_EQ(run("check --json --isa=all --shard=0/13 cases.txt"), 0);
+  EXPECT_HAS(lines.at(0), R"("isa":"portable")");
+  EXPECT_HAS(last_line(), std::string(R"("isa":")") + gemm8_isa_name(gemm8_get_isa()));
+}
+
+TEST_F(Program, ExpectComparesChecksums) {
+  ASSERT_EQ(run("check --json --isa=portable cases.txt"), 0);
+  ASSERT_EQ(lines.size(), 13U);
+  std::string earlier = out;
+  write("earlier.json", earlier);
+  EXPECT_EQ(run("check --expect=earlier.json cases.txt"), 0);
+  EXPECT_EQ(last_line(), "tests:13 passed:12 skipped:1 mistrusted:0 failed:0");
+  EXPECT_EQ(run("check --expect=earlier.json --seed=1 cases.txt"), 2);
+  EXPECT_HAS(err, "earlier.json:1: this checksum is for another");
+  EXPECT_EQ(run("check --expect=earlier.json --case='r n n 1 1 1 1 f32of32'"), 2);
+  EXPECT_HAS(err, "--expect has no checksum");
+
+  earlier.replace(earlier.find("checksum") + 11, 16, "0123456789abcdef");
+  write("earlier.json", earlier);
+  EXPECT_EQ(run("check --expect=earlier.json --junit=report.xml cases.txt"), 1);
+  EXPECT_HAS(out, "cases.txt:1: FAILED");
+  EXPECT_HAS(out, "--expect has 0123456789abcdef\n    repeat:  gemm8 check --isa=");
+  EXPECT_EQ(last_line(), "tests:13 passed:11 skipped:1 mistrusted:0 failed:1");
+  EXPECT_HAS(read("report.xml"), R"(tests="13" failures="1" errors="0" skipped="1")");
+}
+
+TEST_F(Program, NamesStayText) {
+  write("<&\x1B>.txt", "--dt=u8:s8:s32 2x3:3x4_n<a>&\\\"]]>\n");
+  EXPECT_EQ(run("check -v --junit=report.xml ./?\\&*.txt"), 0);
+  for (const std::string& text : {out, read("report.xml")}) {
+    EXPECT_EQ(text.find('\x1B'), std::string::npos);
+  }
+  EXPECT_EQ(read("report.xml").find("<a>"), std::string::npos);
+  EXPECT_EQ(run("check --json ./?\\&*.txt"), 0);
+  EXPECT_HAS(out, R"("name":"<a>&\\\"]]>")");
+}
+
+TEST_F(Program, PerfGivesEachTimeAndATotal) {
+  EXPECT_EQ(run("perf --time=0 cases.txt"), 0);
+  EXPECT_HAS(out, "GOPS  total on ");
+  EXPECT_EQ(last_line(), "tests:13 passed:12 skipped:1 mistrusted:0 failed:0");
+  ASSERT_EQ(run("perf --time=0 --json --case='r n n n r 10 20 50 - - - u8s8s32os32'"), 0);
+  const auto field = [&](const std::string& name) {
+    return std::stod(out.substr(out.find(name) + name.size() + 2));
+  };
+  EXPECT_NEAR(field("seconds") * field("gops") * 1e9, 2 * 10 * 20 * 50, 1e-3);
+}
+
+TEST_F(Program, DumpsAnyIsaOnAnyHost) {
+  const std::pair<std::string, const char*> rows[] = {{"avx2", "vpmadd"},
+                                                      {"avx_vnni", "vpdpbusd ymm"},
+                                                      {"avx512_vnni", "vpdpbusd zmm"},
+                                                      {"amx", "tdpbusd"}};
+  for (const auto& [isa, instruction] : rows) {
+    EXPECT_EQ(run("dump --isa=" + isa + " --case='r n n n r 64 64 256 - - - u8s8s32os32'"), 0);
+    EXPECT_HAS(out, instruction);
+  }
+}
+
+TEST_F(Program, PassesEveryPairOfOptionsAndRandomCases) {
+  for (const char* options :
+       {"--threads=1", "--threads=3 --fill=extreme --guard=before --seed=1"}) {
+    EXPECT_EQ(run(std::string("check --isa=all --pairs --random=300 ") + options), 0) << out;
+    EXPECT_HAS(last_line(), " skipped:0 ");
+  }
+}
+
+}  // namespace
