@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gemm8/gemm8.h"
+#include "src/runtime/float_mode.hpp"
 
 namespace gemm8::detail {
 
@@ -12,9 +13,11 @@ namespace gemm8::detail {
 // The status for the exception in flight. Sets the message if fail() has not.
 [[gnu::cold]] gemm8_status current_status();
 
-// Wraps the body of every C entry.
+// Wraps the body of every C entry. The float mode covers all of it, since planning, and even a
+// hash table, computes in floats and would raise the caller's flags or traps.
 template <class Body>
 gemm8_status guarded(Body&& body) {
+  const DefaultFloatMode float_mode;
   try {
     body();
     return GEMM8_OK;

@@ -4,7 +4,6 @@
 #include <chrono>
 
 #include "src/run/tasks.hpp"
-#include "src/runtime/float_mode.hpp"
 #include "src/runtime/settings.hpp"
 #include "src/verbose.hpp"
 
@@ -30,7 +29,6 @@ void run_and_log(Run&& run, Log&& log) {
   if (!is_verbose()) return run();
   const auto start = std::chrono::steady_clock::now();
   run();
-  const DefaultFloatMode float_mode;
   log(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
 }
 

@@ -9,7 +9,6 @@
 #include "src/quantize/range.hpp"
 #include "src/quantize/round.hpp"
 #include "src/runtime/execution.hpp"
-#include "src/runtime/float_mode.hpp"
 #include "src/scalar.hpp"
 #include "src/transpose.hpp"
 
@@ -124,7 +123,6 @@ std::unique_ptr<gemm8_packed> pack(const gemm8_pack_desc& desc) {
   check_data(source.b, k, n, "b");
   std::unique_ptr<gemm8_packed> packed = allocate_packed(source.shape);
   const Isa isa = default_isa();
-  const DefaultFloatMode float_mode;
   for (int64_t index = 0; n > 0 && index < packed->count; ++index) {
     const Target to = target_of(*packed, index);
     const View b = member(source.b, index);

@@ -4,7 +4,6 @@
 
 #include "src/arguments.hpp"
 #include "src/packed/packed.hpp"
-#include "src/runtime/float_mode.hpp"
 #include "src/scalar.hpp"
 #include "src/transpose.hpp"
 
@@ -63,7 +62,6 @@ void unpack(const gemm8_packed& packed, const gemm8_output& output) {
   if (k == 0 || n == 0) return;
   const int64_t matrix_stride = check_matrix_stride(packed, b);
   const std::byte* const start = b.data;
-  const DefaultFloatMode float_mode;
   const std::byte* tile = packed.panels;
   for (int64_t index = 0; index < packed.count; ++index) {
     b.data = start + index * matrix_stride;

@@ -8,7 +8,6 @@
 
 #include "src/arguments.hpp"
 #include "src/runtime/execution.hpp"
-#include "src/runtime/float_mode.hpp"
 #include "src/scalar.hpp"
 #include "src/transpose.hpp"
 
@@ -168,7 +167,6 @@ gemm8_status gemm8_find_quantization(int64_t m, int64_t n, const gemm8_matrix* i
     if (scales == nullptr && (shape == Form::scalar || m > 0)) {
       fail(GEMM8_INVALID_ARGUMENT, "scales is NULL");
     }
-    const DefaultFloatMode float_mode;
     if (shape != Form::scalar) {
       find_row_quantizers(values, m, n, range, default_isa(), scales, zero_points);
       return;

@@ -11,7 +11,7 @@ struct Quantizer {
 };
 
 // For the rows x columns values of `values` (f32, bf16 or f16, any strides) taken together, as
-// gemm8_range defines it. The caller holds a DefaultFloatMode.
+// gemm8_range defines it.
 Quantizer find_quantizer(const View& values, int64_t rows, int64_t columns, gemm8_range range,
                          Isa isa);
 

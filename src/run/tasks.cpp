@@ -24,7 +24,6 @@ class Team {
   // A thread starts with the task of its own number, so that in repeated calls it meets the same
   // weights again. Further tasks go to whichever is free.
   void work(int thread) {
-    const DefaultFloatMode float_mode;
     const Scratch scratch{workspace_ + thread * share_bytes_};
     int64_t task = thread;
     int64_t first_task = 0;
@@ -83,7 +82,10 @@ void run_jobs(std::span<const Job> jobs, int threads, const Execution& execution
   if (threads == 1) {
     team.work(0);
   } else {
-    const auto work = [](void* data, int32_t index) { static_cast<Team*>(data)->work(index); };
+    const auto work = [](void* data, int32_t index) {
+      const DefaultFloatMode float_mode;
+      static_cast<Team*>(data)->work(index);
+    };
     parallel_for(execution, threads, work, &team);
   }
   const Schedule& schedule = jobs.front().schedule;

@@ -5,7 +5,7 @@
 
 namespace gemm8::detail {
 
-// Held by every thread while it does float work. Leaves MXCSR as it was, status flags included.
+// Held by every entry and by every worker's task. Leaves MXCSR as it was, status flags included.
 class DefaultFloatMode {
  public:
   DefaultFloatMode() : saved_(_mm_getcsr()) {
