@@ -61,9 +61,9 @@ class Activations {
   void swish(Value alpha) {
     m_.mul(t_, x_, alpha);
     m_.mul(t_, t_, -kLog2E);
-    m_.min(t_, t_, 128.0F);
     m_.set(r_, 0.0F);
     m_.select_greater(x_, t_, 127.0F, r_, x_, p_);  // or an infinite x would give inf / inf
+    m_.min(t_, t_, 128.0F);                         // after that, since it turns NaN into 128
     one_plus_exp2();
     m_.div(x_, x_, p_);
   }
