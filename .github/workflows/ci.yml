@@ -1,0 +1,55 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+  schedule:
+    - cron: "17 3 * * 0"
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+concurrency:
+  group: ${{ github.event_name }}-${{ github.ref }}
+  cancel-in-progress: true
+
+jobs:
+  scripts:
+    runs-on: ubuntu-latest
+    container: buildpack-deps:bookworm
+    timeout-minutes: 30
+    strategy:
+      fail-fast: false
+      matrix:
+        script: [test, lint]
+    steps:
+      - uses: actions/checkout@v4
+      - run: git config --global --add safe.directory "$PWD"
+      - run: scripts/${{ matrix.script }}
+      - if: matrix.script == 'test'
+        run: scripts/test-install && scripts/test-python
+
+  # The ISAs that a runner lacks show as "not run", unless the variable GEMM8_EMULATOR names a
+  # launcher that works there. The weekly run is the full matrix.
+  matrix:
+    runs-on: ubuntu-latest
+    container: buildpack-deps:bookworm
+    timeout-minutes: 120
+    strategy:
+      fail-fast: false
+      matrix:
+        shard: [0, 1, 2, 3]
+    env:
+      GEMM8_EMULATOR: ${{ vars.GEMM8_EMULATOR }}
+    steps:
+      - uses: actions/checkout@v4
+      - run: >-
+          scripts/matrix --shard=${{ strategy.job-index }}/${{ strategy.job-total }}
+          ${{ github.event_name == 'schedule' && '--full' || '' }}
+      - if: always()
+        uses: actions/upload-artifact@v4
+        with:
+          name: junit-${{ matrix.shard }}
+          path: build/matrix.xml

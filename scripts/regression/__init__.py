@@ -1,0 +1,1 @@
+"""The regression matrix behind scripts/matrix."""

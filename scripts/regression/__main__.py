@@ -1,0 +1,110 @@
+"""Runs ISA x threads x build x suite, prints one table and writes JUnit XML.
+
+ISAs that the host lacks run as `$GEMM8_EMULATOR ISA PROGRAM ARG...`, if that is set.
+"""
+
+import argparse
+import os
+import re
+import shutil
+import sys
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from pathlib import Path
+
+from . import report
+from .cells import Cell, execute, launcher_for, native_isas, run, update_smoke_checksums
+from .plan import BUILDS, GCC, ISAS, ROOT, Build, Row, full_rows, quick_rows
+
+
+def shard(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d+)/(\d+)", text)
+    if not match or int(match[1]) >= int(match[2]):
+        raise argparse.ArgumentTypeError(f"'{text}' is not I/N with I from 0 to N - 1")
+    return int(match[1]), int(match[2])
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="scripts/matrix", description=__doc__)
+    add = parser.add_argument
+    add("--full", action="store_true", help="every build and tier, and the exhaustive tests")
+    add("--shard", type=shard, default=(0, 1), metavar="I/N", help="one part of each cell")
+    add("--only", type=re.compile, metavar="REGEX", help="of cells: 'asan smoke threads=3 avx2'")
+    add("--junit", type=Path, default=GCC.directory / "matrix.xml", metavar="FILE")
+    add("--update-checksums", action="store_true", help="record the smoke tier's, and stop")
+    return parser.parse_args()
+
+
+def make(build: Build, rows: list[Row]) -> None:
+    targets = sorted({row.suite if row.is_test_program else "gemm8_program" for row in rows})
+    print(f"matrix: building {build.directory.name}: {' '.join(targets)}", file=sys.stderr)
+    configure = ["cmake", "-S", str(ROOT), "-B", str(build.directory), "-DGEMM8_BUILD_TESTS=ON"]
+    if not (build.directory / "CMakeCache.txt").exists():
+        configure += ["-G", "Ninja"]
+    compile_targets = ["cmake", "--build", str(build.directory), "--target", *targets]
+    for command in ([*configure, *build.options], compile_targets):
+        status, output = execute(command)
+        if status != 0:
+            raise RuntimeError(f"the {build.name} build failed:\n{output}")
+
+
+def find_emulator() -> str:
+    name = os.environ.get("GEMM8_EMULATOR", "")
+    path = shutil.which(name)
+    if name and not path:
+        raise RuntimeError(f"GEMM8_EMULATOR is {name}, which is not a program")
+    return os.path.abspath(path) if path else ""
+
+
+def plan_cells(arguments: argparse.Namespace, emulator: str) -> list[Cell]:
+    native = native_isas(GCC.directory / "gemm8")
+    cells = [
+        Cell(row, isa, launcher_for(row, isa, native, emulator))
+        for row in (full_rows() if arguments.full else quick_rows())
+        for isa in ISAS
+    ]
+    for cell in cells:
+        if arguments.only and not arguments.only.search(cell.name):
+            cell.launcher = None
+    return cells
+
+
+def run_cells(cells: list[Cell], part: tuple[int, int]) -> None:
+    jobs: dict[tuple[Row, str], list[Cell]] = {}
+    # The slow ones start first.
+    for cell in sorted(cells, key=lambda cell: (not cell.row.tests, not cell.launcher)):
+        jobs.setdefault((cell.row, "" if cell.row.tests else cell.isa), []).append(cell)
+    with ThreadPoolExecutor(int(os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL", "1"))) as pool:
+        for future in as_completed([pool.submit(run, job, part) for job in jobs.values()]):
+            cell = future.result()[0]
+            progress = f"{cell.name}: {report.summary(cell)}, {cell.seconds:.0f} s"
+            print(f"matrix: {progress}", file=sys.stderr)
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    emulator = find_emulator()
+    make(GCC, [Row(GCC, "smoke")])
+    if arguments.update_checksums:
+        update_smoke_checksums()
+        return 0
+    cells = plan_cells(arguments, emulator)
+    wanted = [cell for cell in cells if cell.launcher is not None]
+    if not wanted:
+        raise RuntimeError("--only matches no cell that can run here")
+    for build in BUILDS:
+        if rows := [cell.row for cell in wanted if cell.row.build == build]:
+            make(build, rows)
+    run_cells(wanted, arguments.shard)
+    report.write_junit(cells, arguments.junit)
+    print(report.failures(cells) + report.table(cells))
+    print("A number counts the cases that passed, or those that FAILED.")
+    if not emulator:
+        print("Set GEMM8_EMULATOR to run the ISAs that this CPU lacks.")
+    return int(any(cell.failures for cell in cells))
+
+
+try:
+    sys.exit(main())
+except (RuntimeError, OSError) as error:
+    print(f"matrix: {error}", file=sys.stderr)
+    sys.exit(2)

@@ -1,0 +1,6 @@
+find_program(GEMM8_PYTHON3 python3)
+add_test(NAME regression_test COMMAND ${GEMM8_PYTHON3} ${CMAKE_CURRENT_SOURCE_DIR}/verdicts_test.py)
+set_tests_properties(regression_test PROPERTIES ENVIRONMENT PYTHONPATH=${PROJECT_SOURCE_DIR}/scripts)
+if(NOT GEMM8_PYTHON3)
+  set_tests_properties(regression_test PROPERTIES DISABLED ON)
+endif()
