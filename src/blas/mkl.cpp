@@ -64,7 +64,7 @@ struct Argument {
   int m, n, k;
   const void* data;
   int ld;
-  int position;  // of `data`; the leading dimension follows it
+  int position, ld_position;
 
   bool is_a() const { return identifier == kAMatrix; }
   int outer() const { return is_a() ? m : n; }
@@ -74,7 +74,7 @@ struct Argument {
 
   void require_ld() const {
     require(trans == kPacked || (is_a() ? storage().holds(m, k) : storage().holds(k, n)),
-            position + 1, "the leading dimension is too small");
+            ld_position, "the leading dimension is too small");
   }
 
   gemm8_matrix matrix() const {
@@ -105,8 +105,8 @@ void multiply(bool may_be_packed, int layout, int trans_a, int trans_b, int offs
   const auto is_known = [&](int trans) {
     return trans == kNoTrans || trans == kTrans || (may_be_packed && trans == kPacked);
   };
-  const Argument left{layout, kAMatrix, trans_a, m, n, k, a, lda, 9};
-  const Argument right{layout, kBMatrix, trans_b, m, n, k, b, ldb, 12};
+  const Argument left{layout, kAMatrix, trans_a, m, n, k, a, lda, 9, 10};
+  const Argument right{layout, kBMatrix, trans_b, m, n, k, b, ldb, 12, 13};
   require_layout(layout);
   require(is_known(trans_a), 2, "no such transpose");
   require(is_known(trans_b), 3, "no such transpose");
@@ -173,7 +173,8 @@ GEMM8_API size_t cblas_gemm_s8u8s32_pack_get_size(int identifier, int m, int n, 
 GEMM8_API void cblas_gemm_s8u8s32_pack(int layout, int identifier, int trans, int m, int n, int k,
                                        const void* source, int ld, void* buffer) {
   reporting_errors(__func__, [&] {
-    const Argument argument{layout, identifier, trans, m, n, k, source, ld, 7};
+    // MKL reports ld, the eighth parameter, as the ninth.
+    const Argument argument{layout, identifier, trans, m, n, k, source, ld, 7, 9};
     require_layout(layout);
     require_identifier(identifier, 2);
     require(trans >= kNoTrans && trans <= kConjTrans, 3, "no such transpose");
