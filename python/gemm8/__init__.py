@@ -1,0 +1,34 @@
+"""Exact int8 matrix products with a fused epilogue, for NumPy arrays and PyTorch tensors."""
+
+from . import _core, ops
+from ._convolution import PackedFilter, conv2d, pack_filter
+from ._core import FormatError
+from ._elementwise import elementwise
+from ._linear import Linear
+from ._matmul import matmul
+from ._options import Options
+from ._packed import Packed, pack
+from ._quantization import Quantization, find_quantization
+from ._settings import available_isas, get_isa, get_num_threads, set_max_isa, set_num_threads
+
+__version__ = _core.version()
+__all__ = [
+    "FormatError",
+    "Linear",
+    "Options",
+    "Packed",
+    "PackedFilter",
+    "Quantization",
+    "available_isas",
+    "conv2d",
+    "elementwise",
+    "find_quantization",
+    "get_isa",
+    "get_num_threads",
+    "matmul",
+    "ops",
+    "pack",
+    "pack_filter",
+    "set_max_isa",
+    "set_num_threads",
+]

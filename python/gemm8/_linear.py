@@ -1,0 +1,69 @@
+"""A fully connected layer, floats in and floats out."""
+
+from typing import Unpack
+
+from ._arrays import BF16, F16, F32, Array, ArrayT, Operand, view
+from ._matmul import matmul
+from ._options import Options
+from ._packed import Packed, pack
+from ._quantization import Quantization
+
+_PER_ROW = Quantization("asymmetric", "row")
+
+
+class Linear:
+    """y = x @ weight.T + bias, with the weights in 8 bits and x quantized at each call.
+
+    weight: floats of shape (out_features, in_features), as torch.nn.Linear keeps them, which get
+        a scale per output. Or Packed weights of shape (in_features, out_features).
+    input_quantization: by default each row of x has its own scale and zero point, so its result
+        does not depend on the other rows.
+    """
+
+    def __init__(
+        self,
+        weight: "Array | Packed",
+        bias: "Operand | None" = None,
+        *,
+        input_quantization: Quantization = _PER_ROW,
+    ) -> None:
+        if len(getattr(weight, "shape", ())) != 2:
+            raise ValueError("weight must be an array, a tensor or Packed, with two dimensions")
+        if isinstance(weight, Packed):
+            if bias is not None:
+                raise ValueError("bias is given, but packed weights bring their own")
+            self.packed = weight
+        elif view(weight, "weight").dtype in (F32, F16, BF16):
+            self.packed = pack(weight.T, bias=bias)
+        else:
+            raise TypeError(f"weight holds {weight.dtype}; give floats, or pack() it with scales")
+        self.input_quantization = input_quantization
+
+    @property
+    def in_features(self) -> int:
+        return self.packed.shape[0]
+
+    @property
+    def out_features(self) -> int:
+        return self.packed.shape[1]
+
+    def __call__(self, x: ArrayT, **options: Unpack[Options]) -> ArrayT:
+        """x has shape (..., in_features). The result has its type unless the options name another.
+
+        An activation or a residual is fused with post_ops=[ops.gelu_erf(), ops.add(residual)].
+        """
+        values = view(x, "x")
+        if values.dtype not in (F32, F16, BF16):
+            raise TypeError(f"x holds {x.dtype}; it must hold floats")
+        if values.shape[-1:] != (self.in_features,):
+            raise ValueError(f"x has shape {values.shape}; it must end in {self.in_features}")
+        names_type = ("dtype", "out", "c_scale", "c_zero_point")
+        if values.dtype != F32 and all(options.get(key) is None for key in names_type):
+            options["dtype"] = x.dtype
+        return matmul(x, self.packed, a_quantization=self.input_quantization, **options)
+
+    def __repr__(self) -> str:
+        return f"<gemm8.Linear {self.in_features} -> {self.out_features}>"
+
+
+Linear.__module__ = "gemm8"

@@ -1,0 +1,95 @@
+"""The matrix product."""
+
+from typing import Any, Unpack, cast
+
+import numpy as np
+
+from . import _core
+from ._arrays import Array, ArrayT, Operand, View, fold, fold_operand, folds, readable, view
+from ._options import Call, Options
+from ._packed import Packed
+from ._quantization import Quantization, quantization_fields
+
+
+def _result_shape(a: tuple[int, ...], b: tuple[int, ...]) -> tuple[int, ...]:
+    if a and b and a[-1] == b[-2 if len(b) > 1 else 0]:
+        try:
+            batch = np.broadcast_shapes(a[:-2], b[:-2]) if len(b) > 2 else a[:-2]
+            return (*batch, *a[-2:-1], *(b[-1:] if len(b) > 1 else ()))
+        except ValueError:
+            pass
+    raise ValueError(f"a has shape {a} and b has shape {b}, which cannot be multiplied")
+
+
+def _as_column(array: View) -> View:
+    return array[:, np.newaxis] if array.ndim == 1 else array
+
+
+def matmul(
+    a: ArrayT,
+    b: "Array | Packed",
+    *,
+    a_scale: "Operand | None" = None,
+    a_zero_point: "Operand | None" = None,
+    b_scale: "Operand | None" = None,
+    b_zero_point: "Operand | None" = None,
+    a_quantization: Quantization | None = None,
+    **options: Unpack[Options],
+) -> ArrayT:
+    """((a - a_zero_point) @ (b - b_zero_point)) * (a_scale * b_scale), then the epilogue.
+
+    Shapes follow numpy.matmul, and the integer sums are exact. The result is a tensor if a is.
+
+    a: uint8 or int8; or floats, which are quantized with a_scale or as a_quantization says.
+    b: int8 or uint8, or Packed, whose scales, zero points and bias apply unless others are given.
+    a_scale, a_zero_point: one value, or one per row, of shape (m,) or (..., m, 1).
+    b_scale, b_zero_point: one value, or one per column, of shape (n,) or (..., 1, n).
+    options: see gemm8.Options.
+    """
+    left = view(a, "a")
+    weights = b if isinstance(b, Packed) else view(b, "b")
+    has_floats = left.itemsize > 1 or a_scale is not None or b_scale is not None
+    has_floats = has_floats or (isinstance(weights, Packed) and weights._has_floats)
+    call = Call(options, _result_shape(left.shape, weights.shape), has_floats, like=a)
+    quantization = quantization_fields(a_quantization, "a_quantization")
+
+    # One tall product is much faster than a batch of short ones, and gives the same bytes.
+    per_column = b_scale, b_zero_point, *map(options.get, ("offset", "c_scale", "c_zero_point"))
+    is_tall = (
+        left.ndim > 2
+        and len(weights.shape) == 2
+        and (a_quantization is None or a_quantization.per == "row" or a_scale is not None)
+        and all(np.ndim(cast(Any, operand)) <= 1 for operand in per_column)
+        and folds(left)
+        and folds(call.out)
+    )
+
+    def arrange(array: View) -> View:
+        if is_tall:
+            return fold_operand(array, call.out.shape)
+        # Puts back the dimensions that the result lacks where a or b is a vector.
+        if len(weights.shape) == 1:
+            array = array[..., np.newaxis]
+        return np.expand_dims(array, -2) if left.ndim == 1 and array.ndim > 0 else array
+
+    def arrange_rows(array: View) -> View:
+        return arrange(_as_column(array)) if is_tall else _as_column(array)
+
+    if isinstance(weights, Packed):
+        right, packed = None, weights._handle
+    else:
+        right, packed = readable(_as_column(call.apart(weights))), None
+    _core.matmul(
+        readable(call.apart(fold(left) if is_tall else left)),
+        right,
+        packed,
+        fold(call.out) if is_tall else arrange(call.out),
+        left.shape[-1],
+        quantization,
+        call.scaling(a_scale, a_zero_point, "a_", arrange_rows),
+        call.scaling(b_scale, b_zero_point, "b_", np.asarray),
+        call.epilogue(arrange),
+        call.execution,
+    )
+    result: ArrayT = call.result
+    return result

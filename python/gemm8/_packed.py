@@ -1,0 +1,147 @@
+"""Weights in the layout that the kernels read."""
+
+import os
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from . import _core
+from ._arrays import F32, S32, Array, DType, Operand, View, operand_view, readable, view
+from ._quantization import BYTE_TYPES, Quantization, quantization_fields
+
+Path: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
+
+
+class Packed:
+    """Immutable weights, with their scales, zero points and bias. pack() makes them.
+
+    The bytes are the same on every CPU, so files and pickles can move between machines.
+    """
+
+    def __init__(self, handle: _core.Packed) -> None:
+        count, k, n, code, nbytes = handle.info()
+        self._handle = handle
+        self._shape = (k, n) if count == 1 else (count, k, n)
+        self._dtype = BYTE_TYPES[code]
+        self._nbytes = nbytes
+        self._has_floats = handle.scales() is not None or handle.bias() is not None
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """(k, n), or (count, k, n) for several matrices."""
+        return self._shape
+
+    @property
+    def dtype(self) -> DType:
+        return self._dtype
+
+    @property
+    def nbytes(self) -> int:
+        """The size in memory and on disk."""
+        return self._nbytes
+
+    @property
+    def scales(self) -> View | None:
+        """One for each column, read-only, as are the zero points and the bias."""
+        return self._per_column(self._handle.scales())
+
+    @property
+    def zero_points(self) -> View | None:
+        return self._per_column(self._handle.zero_points())
+
+    @property
+    def bias(self) -> View | None:
+        return self._per_column(self._handle.bias())
+
+    def unpack(self) -> View:
+        """The 8-bit values."""
+        return self._unpacked(self._dtype)
+
+    def dequantize(self) -> View:
+        """(values - zero_points) * scales, in float32."""
+        return self._unpacked(F32)
+
+    def select(self, columns: Operand) -> "Packed":
+        """New weights from the listed columns, in that order, with their scales and bias."""
+        indices = operand_view(columns, "columns", integral=True)
+        if indices.ndim != 1:
+            raise ValueError(f"columns has shape {indices.shape}; it must be a list of indices")
+        return Packed(self._handle.select(np.ascontiguousarray(indices, S32)))
+
+    def save(self, path: Path) -> None:
+        """Replaces the file atomically."""
+        self._handle.save(_encoded(path))
+
+    @staticmethod
+    def load(path: Path) -> "Packed":
+        """Maps the file, without a copy, and verifies it. Raises OSError or FormatError."""
+        return Packed(_core.load(_encoded(path)))
+
+    def to_bytes(self) -> bytes:
+        """What save() writes."""
+        return self._handle.serialize()
+
+    @staticmethod
+    def from_bytes(image: bytes | bytearray | memoryview) -> "Packed":
+        if not isinstance(image, bytes | bytearray | memoryview):
+            raise TypeError(f"image is a {type(image).__name__}; it must be bytes")
+        return Packed(_core.deserialize(bytes(image)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Packed.from_bytes, (self.to_bytes(),)
+
+    def __repr__(self) -> str:
+        return f"<gemm8.Packed {self._shape} {self._dtype}>"
+
+    def _per_column(self, values: View | None) -> View | None:
+        return values if values is None or len(self._shape) == 3 else values[0]
+
+    def _unpacked(self, dtype: DType) -> View:
+        result = np.empty(self._shape, dtype)
+        self._handle.unpack(result)
+        return result
+
+
+# Pickles name the public class, so they outlive a change to this package's modules.
+Packed.__module__ = Packed.from_bytes.__module__ = "gemm8"
+
+
+def _encoded(path: Path) -> bytes:
+    name = os.fsencode(path)
+    if b"\0" in name:
+        raise ValueError("path holds a null byte")
+    return name
+
+
+def packed_operand(value: "Operand | None", name: str, integral: bool = False) -> View | None:
+    if value is None:
+        return None
+    return readable(operand_view(value, name, integral), as_operand=True)
+
+
+def pack(
+    b: Array,
+    *,
+    quantization: Quantization | None = None,
+    scale: "Operand | None" = None,
+    zero_point: "Operand | None" = None,
+    bias: "Operand | None" = None,
+) -> Packed:
+    """Packs weights of shape (k, n) or (count, k, n). For (n, k) weights pass `w.T`.
+
+    Floats are quantized: as `quantization` says, or with `scale`, or else symmetrically per
+    column. scale, zero_point and bias have one value, or one per column, and broadcast against b.
+    """
+    matrices = view(b, "b")
+    if matrices.ndim not in (2, 3) or (matrices.ndim == 3 and len(matrices) == 0):
+        raise ValueError(f"b has shape {matrices.shape}; it must be (k, n) or (count > 0, k, n)")
+    if matrices.itemsize > 1 and quantization is None and scale is None:
+        quantization = Quantization("symmetric", "column")
+    return Packed(
+        _core.pack(
+            readable(matrices if matrices.ndim == 3 else matrices[np.newaxis]),
+            quantization_fields(quantization, "quantization"),
+            (packed_operand(scale, "scale"), packed_operand(zero_point, "zero_point", True)),
+            packed_operand(bias, "bias"),
+        )
+    )

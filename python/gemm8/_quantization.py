@@ -1,0 +1,63 @@
+"""How floats become 8 bits."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from . import _core
+from ._arguments import choose
+from ._arrays import F32, S8, S32, U8, ArrayT, element_type, fold, readable, view, wrap
+
+_RANGES = {"given": 0, "symmetric": 1, "symmetric_full": 2, "asymmetric": 3}
+_FORMS = {"tensor": 1, "row": 2, "column": 3}
+BYTE_TYPES = {1: U8, 2: S8}
+
+
+@dataclass(frozen=True)
+class Quantization:
+    """q = saturate(round(x / scale) + zero_point), with ties to even and NaN read as 0.
+
+    range: where the scale and the zero point come from.
+        "given": from the call, and `dtype` (int8 or uint8) is the type of q.
+        "symmetric": int8, with scale = max |x| / 127.
+        "symmetric_full": int8, with scale = max(max x / 127, min x / -128).
+        "asymmetric": uint8, with scale = (max x - min x) / 255 and a zero point.
+    per: how many scales are found. Each matrix of a batch counts as a tensor.
+    narrow: whether round(x / scale) is first clipped to [-127, 127].
+    """
+
+    range: Literal["given", "symmetric", "symmetric_full", "asymmetric"] = "given"
+    per: Literal["tensor", "row", "column"] = "tensor"
+    dtype: Any = None
+    narrow: bool = False
+
+
+def quantization_fields(quantization: Quantization | None, name: str) -> tuple[int, int, int, int]:
+    if quantization is None:
+        return 0, 0, 0, 0
+    if not isinstance(quantization, Quantization):
+        raise TypeError(f"{name} is {quantization!r}; it must be a gemm8.Quantization")
+    source = choose(_RANGES, quantization.range, f"{name}.range")
+    form = choose(_FORMS, quantization.per, f"{name}.per")
+    code = 0
+    if quantization.dtype is not None:
+        dtype = element_type(quantization.dtype, f"{name}.dtype")
+        if dtype not in (U8, S8):
+            raise TypeError(f"{name}.dtype is {quantization.dtype}; it must be int8 or uint8")
+        code = 1 if dtype == U8 else 2
+    return source, 0 if quantization.per == "tensor" else form, code, int(quantization.narrow)
+
+
+def find_quantization(x: ArrayT, quantization: Quantization) -> tuple[ArrayT, ArrayT]:
+    """The scales (float32) and zero points (int32) of x, in a shape that broadcasts against it.
+
+    Columns lie along the last dimension, and all the others count as rows.
+    """
+    values = view(x, "x")
+    source, form, _, _ = quantization_fields(quantization, "quantization")
+    shapes = {"tensor": (), "row": (*values.shape[:-1], 1), "column": values.shape[-1:]}
+    scales = np.empty(shapes[quantization.per], F32)
+    zero_points = np.empty(scales.shape, S32)
+    _core.find_quantization(readable(fold(values)), source, form or 1, scales, zero_points)
+    return wrap(scales, x), wrap(zero_points, x)

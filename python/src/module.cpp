@@ -1,0 +1,268 @@
+// gemm8._core: the C API on NumPy arrays. The Python package around it chooses types and layouts.
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+
+#include "python/src/views.hpp"
+
+namespace gemm8::python {
+namespace {
+
+namespace nb = nanobind;
+
+// _core.pyi names the members of these.
+using PostOp = std::tuple<gemm8_op, float, float, OptionalInput, OptionalInput>;
+using Epilogue = std::tuple<OptionalInput, bool, OptionalInput, std::vector<PostOp>, OptionalInput,
+                            OptionalInput>;
+using Scaling = std::tuple<OptionalInput, OptionalInput>;
+using Quantization = std::array<int32_t, 4>;
+using Execution = std::array<int32_t, 2>;
+using Geometry = std::array<int64_t, 16>;
+
+gemm8_quantization quantization_of(const Quantization& q) { return {q[0], q[1], q[2], q[3]}; }
+
+void set_scaling(Views& views, const Scaling& scaling, const std::string& prefix,
+                 gemm8_operand& scale, gemm8_operand& zero_point) {
+  scale = views.operand(std::get<0>(scaling), prefix + "scale");
+  zero_point = views.operand(std::get<1>(scaling), prefix + "zero_point");
+}
+
+template <class Call>
+void run(Call& call, Views& views, const Epilogue& epilogue, const Execution& execution) {
+  const auto& [offset, accumulate, bias, post_ops, c_scale, c_zero_point] = epilogue;
+  call.epilogue.offset = views.operand(offset, "offset");
+  call.epilogue.accumulate = accumulate ? 1 : 0;
+  call.epilogue.bias = views.operand(bias, "bias");
+  for (const auto& [op, alpha, beta, operand, operand2] : post_ops) {
+    const std::string name = "post_ops[" + std::to_string(call.post_ops.size()) + "].operand";
+    call.post_ops.push_back(
+        {op, alpha, beta, views.operand(operand, name), views.operand(operand2, name + "2")});
+  }
+  call.epilogue.c_scale = views.operand(c_scale, "c_scale");
+  call.epilogue.c_zero_point = views.operand(c_zero_point, "c_zero_point");
+  Context context;
+  context.isa = execution[0];
+  context.num_threads = execution[1];
+  const nb::gil_scoped_release unlocked;
+  call.run(context);
+}
+
+void matmul(const Input& a, const OptionalInput& b, const Packed* packed_b, const Output& c,
+            int64_t k, const Quantization& a_quantization, const Scaling& a_scaling,
+            const Scaling& b_scaling, const Epilogue& epilogue, const Execution& execution) {
+  Views views(shape_of(c));
+  const int64_t m = views.rows();
+  const int64_t n = views.columns();
+  Matmul call(m, n, k, views.matrix(a, m, k, "a"), {}, views.output(c));
+  if (b) call.b = views.matrix(*b, k, n, "b");
+  if (packed_b != nullptr) {
+    call.packed_b = packed_b->get();
+    call.b.batch_strides = views.packed_strides(packed_b->info().count);
+  }
+  call.batch_rank = views.batch_rank();
+  call.batch_dims = views.batch_dims();
+  call.a_quantization = quantization_of(a_quantization);
+  set_scaling(views, a_scaling, "a_", call.a_scale, call.a_zero_point);
+  set_scaling(views, b_scaling, "b_", call.b_scale, call.b_zero_point);
+  run(call, views, epilogue, execution);
+}
+
+void elementwise(const Input& x, const Output& out, const Scaling& scaling,
+                 const Epilogue& epilogue, const Execution& execution) {
+  Views views(shape_of(out));
+  const int64_t m = views.rows();
+  const int64_t n = views.columns();
+  Elementwise call(m, n, views.matrix(x, m, n, "x"), views.output(out));
+  set_scaling(views, scaling, "", call.scale, call.zero_point);
+  run(call, views, epilogue, execution);
+}
+
+Convolution convolution_of(const Geometry& geometry) {
+  Convolution c;
+  std::tie(c.batch, c.height, c.width, c.in_channels, c.out_channels, c.groups, c.kernel_height,
+           c.kernel_width, c.stride_height, c.stride_width, c.dilation_height, c.dilation_width,
+           c.pad_top, c.pad_left, c.pad_bottom, c.pad_right) = std::tuple_cat(geometry);
+  return c;
+}
+
+// The package passes only dense filters, of the shape that it put in the geometry.
+void set_filter(Convolution& call, const Input& filter) {
+  call.filter = filter.data();
+  call.filter_type = type_of(filter.dtype(), "filter");
+}
+
+void convolution(const Geometry& geometry, const Input& x, const OptionalInput& filter,
+                 const Packed* packed_filter, const Output& out, const Scaling& input_scaling,
+                 const Scaling& filter_scaling, const Epilogue& epilogue,
+                 const Execution& execution) {
+  Convolution call = convolution_of(geometry);
+  const auto [height, width] = call.output_size();
+  const int64_t pixels = call.batch * call.height * call.width;
+  Views views({call.batch * height * width, call.out_channels});
+  call.input = views.matrix(x, pixels, call.in_channels, "x");
+  call.output = views.output(out);
+  if (filter) set_filter(call, *filter);
+  if (packed_filter != nullptr) call.packed_filter = packed_filter->get();
+  set_scaling(views, input_scaling, "input_", call.input_scale, call.input_zero_point);
+  set_scaling(views, filter_scaling, "filter_", call.filter_scale, call.filter_zero_point);
+  run(call, views, epilogue, execution);
+}
+
+std::tuple<int64_t, int64_t> convolution_output_size(const Geometry& geometry) {
+  return convolution_of(geometry).output_size();
+}
+
+Packed pack_filter(const Geometry& geometry, const Input& filter, const Scaling& scaling) {
+  Convolution call = convolution_of(geometry);
+  Views views({1, call.out_channels});
+  set_filter(call, filter);
+  set_scaling(views, scaling, "", call.filter_scale, call.filter_zero_point);
+  const nb::gil_scoped_release unlocked;
+  return Packed::filter(call);
+}
+
+// b is count x k x n.
+Packed pack(const Input& b, const Quantization& quantization, const Scaling& scaling,
+            const OptionalInput& bias) {
+  const Shape shape = shape_of(b);
+  Sized<gemm8_pack_desc> desc;
+  desc.count = shape.at(0);
+  desc.k = shape.at(1);
+  desc.n = shape.at(2);
+  Views views({desc.count, 1, desc.n});
+  desc.b = views.matrix(b, desc.k, desc.n, "b");
+  desc.quantization = quantization_of(quantization);
+  set_scaling(views, scaling, "", desc.scale, desc.zero_point);
+  desc.bias = views.operand(bias, "bias");
+  const nb::gil_scoped_release unlocked;
+  return Packed(desc);
+}
+
+void unpack(const Packed& packed, const Output& out) {
+  const gemm8_packed_info info = packed.info();
+  Views views({info.count, info.k, info.n});
+  const gemm8_output output = views.output(out);
+  const nb::gil_scoped_release unlocked;
+  packed.unpack(output);
+}
+
+// A read-only count x n view, which the binding ties to the life of the weights.
+template <auto kMember>
+auto packed_vector(const Packed& packed) {
+  const gemm8_packed_info info = packed.info();
+  using Vector =
+      nb::ndarray<nb::numpy, std::remove_pointer_t<std::decay_t<decltype(info.*kMember)>>>;
+  if (info.*kMember == nullptr) return std::optional<Vector>();
+  return std::optional(Vector(info.*kMember,
+                              {static_cast<size_t>(info.count), static_cast<size_t>(info.n)}, {},
+                              {info.vector_stride, 1}));
+}
+
+using Floats = nb::ndarray<float, nb::c_contig, nb::device::cpu>;
+using Integers = nb::ndarray<int32_t, nb::c_contig, nb::device::cpu>;
+using Indices = nb::ndarray<const int32_t, nb::c_contig, nb::device::cpu>;
+
+// The package sizes the two results for the form.
+void find_quantization(const Input& x, gemm8_range range, gemm8_form form, const Floats& scales,
+                       const Integers& zero_points) {
+  Views views(shape_of(x));
+  const gemm8_matrix input = views.matrix(x, views.rows(), views.columns(), "x");
+  const nb::gil_scoped_release unlocked;
+  throw_on_error(gemm8_find_quantization(views.rows(), views.columns(), &input, range, form,
+                                         scales.data(), zero_points.data()));
+}
+
+void translate_error(const std::exception_ptr& thrown, void* format_error) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Error& error) {
+    const gemm8_status status = error.status();
+    PyObject* type = status == GEMM8_INVALID_ARGUMENT ? PyExc_ValueError
+                     : status == GEMM8_UNSUPPORTED    ? PyExc_NotImplementedError
+                     : status == GEMM8_OUT_OF_MEMORY  ? PyExc_MemoryError
+                     : status == GEMM8_IO_ERROR       ? PyExc_OSError
+                     : status == GEMM8_BAD_FORMAT     ? static_cast<PyObject*>(format_error)
+                                                      : PyExc_RuntimeError;
+    PyErr_Format(type, "%s", error.what());  // tolerates a path that is not UTF-8
+  }
+}
+
+std::string string_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
+
+void bind_packed(nb::module_& module) {
+  const auto view = nb::rv_policy::reference_internal;
+  nb::class_<Packed>(module, "Packed")
+      .def("info",
+           [](const Packed& packed) {
+             const gemm8_packed_info info = packed.info();
+             return std::tuple(info.count, info.k, info.n, info.type, info.bytes);
+           })
+      .def("column_sums", packed_vector<&gemm8_packed_info::column_sums>, view)
+      .def("scales", packed_vector<&gemm8_packed_info::scales>, view)
+      .def("zero_points", packed_vector<&gemm8_packed_info::zero_points>, view)
+      .def("bias", packed_vector<&gemm8_packed_info::bias>, view)
+      .def("unpack", unpack)
+      .def("select",
+           [](const Packed& packed, const Indices& columns) {
+             const nb::gil_scoped_release unlocked;
+             return packed.select(columns.data(), static_cast<int64_t>(columns.size()));
+           })
+      .def("save",
+           [](const Packed& packed, const nb::bytes& path) {
+             const std::string name = string_of(path);
+             const nb::gil_scoped_release unlocked;
+             packed.save(name);
+           })
+      .def("serialize", [](const Packed& packed) {
+        const std::vector<std::byte> bytes = packed.serialize();
+        return nb::bytes(bytes.data(), bytes.size());
+      });
+  module.def("pack", pack, nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
+  module.def("load", [](const nb::bytes& path) {
+    const std::string name = string_of(path);
+    const nb::gil_scoped_release unlocked;
+    return Packed::load(name);
+  });
+  module.def("deserialize", [](const nb::bytes& bytes) {
+    return Packed::deserialize(bytes.data(), bytes.size());
+  });
+}
+
+void bind(nb::module_& module) {
+  nb::set_leak_warnings(false);  // weights in a global may well be alive at exit
+  PyObject* format_error = PyErr_NewExceptionWithDoc(
+      "gemm8.FormatError", "Packed weights that are truncated, corrupt or from a later version.",
+      PyExc_ValueError, nullptr);
+  module.attr("FormatError") = nb::handle(format_error);
+  nb::register_exception_translator(translate_error, format_error);
+
+  bind_packed(module);
+  const auto given = nb::arg();
+  const auto optional = nb::arg().none();
+  module.def("matmul", matmul, given, optional, optional, given, given, given, given, given, given,
+             given);
+  module.def("convolution", convolution, given, given, optional, optional, given, given, given,
+             given, given);
+  module.def("convolution_output_size", convolution_output_size);
+  module.def("pack_filter", pack_filter);
+  module.def("elementwise", elementwise);
+  module.def("find_quantization", find_quantization);
+
+  module.def("version", gemm8_version);
+  module.def("get_isa", gemm8_get_isa);
+  module.def("set_max_isa", [](gemm8_isa isa) { throw_on_error(gemm8_set_max_isa(isa)); });
+  module.def("is_available", [](gemm8_isa isa) { return gemm8_isa_obstacle(isa) == nullptr; });
+  module.def("get_num_threads", gemm8_get_num_threads);
+  module.def("set_num_threads",
+             [](int32_t count) { throw_on_error(gemm8_set_num_threads(count)); });
+}
+
+}  // namespace
+}  // namespace gemm8::python
+
+NB_MODULE(_core, module) { gemm8::python::bind(module); }
