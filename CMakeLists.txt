@@ -42,7 +42,7 @@ include(cmake/Options.cmake)
 
 add_subdirectory(src)
 
-if(GEMM8_BUILD_DRIVER AND EXISTS ${PROJECT_SOURCE_DIR}/bench/CMakeLists.txt)
+if(GEMM8_BUILD_DRIVER)
   add_subdirectory(ref)
   add_subdirectory(bench)
 endif()
