@@ -11,9 +11,10 @@ import minilm
 @pytest.fixture(scope="module")
 def folder() -> Path:
     try:
-        return minilm.find_model(minilm.MODEL)
+        found = minilm.find_model(minilm.MODEL)
     except OSError as error:
         pytest.skip(f"{minilm.MODEL} cannot be downloaded: {error}")
+    return found
 
 
 def test_embeddings_are_close_to_the_float_model(folder: Path) -> None:
