@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <span>
+#include <string_view>
 
 #include "bench/peers/adapters/onednn_primitive.hpp"
 
@@ -15,6 +16,8 @@ using dnnl::algorithm;
 using dnnl::memory;
 using Tag = memory::format_tag;
 using Batch = std::span<const int64_t>;
+
+constexpr double kMostForReferenceLoop = 1e8;  // products of bytes; a few seconds
 
 // oneDNN broadcasts a dimension of size 1, where gemm8 does one of stride 0.
 template <typename Matrix>
@@ -58,8 +61,9 @@ memory::desc wanted_weights(const memory::desc& given, Weights weights) {
 
 Call build(const gemm8_matmul_desc& desc, const Options& options) {
   require(desc.a.type == GEMM8_U8 || desc.a.type == GEMM8_S8, "oneDNN does not quantize A");
-  require(desc.m > 0 && desc.n > 0 && desc.k > 0, "the oneDNN adapter lacks empty products");
   const Batch batch(desc.batch_dims, desc.batch_rank);
+  require(desc.m > 0 && desc.n > 0 && desc.k > 0 && std::ranges::count(batch, 0) == 0,
+          "the oneDNN adapter lacks empty products");
   const auto describe = against_matrix(desc.m, desc.n, batch);
   const memory::desc a = layout_of(desc.a, desc.m, desc.k, batch);
   const memory::desc b = layout_of(desc.b, desc.k, desc.n, batch);
@@ -73,6 +77,9 @@ Call build(const gemm8_matmul_desc& desc, const Options& options) {
   builder.append(desc.epilogue);
   const dnnl::matmul::primitive_desc description(engine(), a, wanted_weights(b, options.weights),
                                                  bias_layout, c, builder.attributes());
+  require(!std::string_view(description.impl_info_str()).starts_with("ref") ||
+              static_cast<double>(desc.m) * desc.n * desc.k < kMostForReferenceLoop,
+          "oneDNN has only its reference loop for this, which is too slow at this size");
   builder.bind(DNNL_ARG_SRC, a, desc.a.data);
   builder.bind_weights(b, desc.b.data, description.weights_desc());
   if (present(bias)) builder.bind(DNNL_ARG_BIAS, bias_layout, bias.data);

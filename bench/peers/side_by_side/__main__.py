@@ -17,7 +17,8 @@ from .work import PEERS, Case, Suite, parse_work
 
 ROOT = Path(__file__).resolve().parents[3]
 GENERATED = re.compile(
-    r"(?<=<!-- scripts/bench --docs writes from here -->\n).*?(?=<!-- to here -->)", re.DOTALL
+    r"(?<=<!-- scripts/bench --docs writes from here -->\n).*?(?=<!-- to here -->)",
+    re.DOTALL,
 )
 BUSY_MACHINE = 0.05
 AD_HOC = Suite("shapes", "Shapes from the command line", [], [])
@@ -28,7 +29,9 @@ def list_of(known: Collection[str]) -> Callable[[str], list[str]]:
         words = [] if text == "none" else text.split(",")
         for word in words:
             if word not in known:
-                raise argparse.ArgumentTypeError(f"'{word}' is none of: {', '.join(known)}")
+                raise argparse.ArgumentTypeError(
+                    f"'{word}' is none of: {', '.join(known)}"
+                )
         return words
 
     return parse
@@ -47,20 +50,66 @@ def counts(text: str) -> list[int]:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     add = parser.add_argument
-    add("what", nargs="*", metavar="SUITE|SHAPE", help="default: every suite, and micro")
+    add(
+        "what", nargs="*", metavar="SUITE|SHAPE", help="default: every suite, and micro"
+    )
     add("--list", action="store_true", help="print the suites and their cases")
-    add("--match", default="", metavar="TEXT", help="only the cases whose names hold TEXT")
-    add("--every", type=count, default=1, metavar="N", help="only every Nth case of a suite")
+    add(
+        "--match",
+        default="",
+        metavar="TEXT",
+        help="only the cases whose names hold TEXT",
+    )
+    add(
+        "--every",
+        type=count,
+        default=1,
+        metavar="N",
+        help="only every Nth case of a suite",
+    )
     add("--threads", type=counts, default=[1, 2], metavar="N,...", help="default: 1,2")
     add("--data", choices=("full", "bell", "both"), default="both")
-    add("--peers", type=list_of(PEERS), metavar="NAME,...", help=f"{', '.join(PEERS)} or none")
-    add("--isa", default=os.environ.get("GEMM8_MAX_ISA"), help="cap gemm8, oneDNN and MKL")
+    add(
+        "--peers",
+        type=list_of(PEERS),
+        metavar="NAME,...",
+        help=f"{', '.join(PEERS)} or none",
+    )
+    add(
+        "--isa",
+        default=os.environ.get("GEMM8_MAX_ISA"),
+        help="cap gemm8, oneDNN and MKL",
+    )
     add("--seconds", type=float, default=0.02, help="least time for gemm8 on each case")
-    add("--no-check", dest="check", action="store_false", help="do not look at the results")
-    add("--build", type=Path, default=ROOT / "build-bench", help="where the two programs are")
-    add("--json", type=Path, metavar="FILE", help="default: results.json beside the programs")
-    add("--replay", type=Path, metavar="FILE", help="report an earlier run, and time nothing")
-    add("--docs", action="store_true", help="write the tables and the chart of docs/performance.md")
+    add(
+        "--no-check",
+        dest="check",
+        action="store_false",
+        help="do not look at the results",
+    )
+    add(
+        "--build",
+        type=Path,
+        default=ROOT / "build-bench",
+        help="where the two programs are",
+    )
+    add(
+        "--json",
+        type=Path,
+        metavar="FILE",
+        help="default: results.json beside the programs",
+    )
+    add(
+        "--replay",
+        type=Path,
+        metavar="FILE",
+        help="report an earlier run, and time nothing",
+    )
+    add(
+        "--docs",
+        action="store_true",
+        help="write the tables and the chart of docs/performance.md",
+    )
     arguments = parser.parse_intermixed_args()
     if not 0 <= arguments.seconds <= 3600:
         parser.error("--seconds is not from 0 to 3600")
@@ -82,6 +131,13 @@ def chosen_suites(arguments: argparse.Namespace, l3_bytes: int) -> list[Suite]:
     return chosen
 
 
+def is_complete(arguments: argparse.Namespace) -> bool:
+    has_filter = arguments.what or arguments.match or arguments.every > 1
+    return arguments.check and not (
+        has_filter or arguments.peers is not None or arguments.data != "both"
+    )
+
+
 def results_of(run: Json) -> tables.Results:
     known = all_suites(run["host"]["l3_bytes"]) | {AD_HOC.name: AD_HOC}
     return [
@@ -98,8 +154,16 @@ def measure(arguments: argparse.Namespace) -> Json:
     kinds = ["full", "bell"] if arguments.data == "both" else [arguments.data]
     left_out = [] if host["isa"] == host["best_isa"] else ["onnxruntime"]
     if left_out:
-        print("ONNX Runtime is left out, because its ISA cannot be capped", file=sys.stderr)
-    run: Json = {"host": host, "suites": {}, "micro": []}
+        print(
+            "ONNX Runtime is left out, because its ISA cannot be capped",
+            file=sys.stderr,
+        )
+    run: Json = {
+        "host": host,
+        "is_complete": is_complete(arguments),
+        "suites": {},
+        "micro": [],
+    }
     for suite in chosen_suites(arguments, host["l3_bytes"]):
         wanted = suite.peers if arguments.peers is None else arguments.peers
         peers = [peer for peer in wanted if peer not in left_out]
@@ -108,7 +172,10 @@ def measure(arguments: argparse.Namespace) -> Json:
             progress(f"{suite.name} {index + 1}/{len(suite.cases)} {case.work.label}")
             races += [timer.race(case, data, peers, settings) for data in kinds]
         progress("")
-        print(tables.per_case(suite, [row for race in races for row in rows_of(race)]), flush=True)
+        print(
+            tables.per_case(suite, [row for race in races for row in rows_of(race)]),
+            flush=True,
+        )
     run["kept_waiting"] = timer.share_kept_waiting()
     timer.close()
     if "micro" in arguments.what or not (arguments.what or arguments.match):
@@ -125,7 +192,9 @@ def write_docs(run: Json, results: tables.Results) -> None:
     from .chart import draw  # matplotlib is slow to load
 
     page = ROOT / "docs/performance.md"
-    text, found = GENERATED.subn(lambda _: f"\n{tables.overview(run, results)}\n", page.read_text())
+    text, found = GENERATED.subn(
+        lambda _: f"\n{tables.overview(run, results)}\n", page.read_text()
+    )
     if found != 1:
         raise ValueError(f"{page} lacks the comments that mark its generated part")
     draw(run, results, ROOT / "docs/performance.svg")
@@ -137,13 +206,22 @@ def main() -> int:
     suites = chosen_suites(arguments, 0)  # refuses a bad name before anything runs
     if arguments.list:
         for suite in suites:
-            print(f"{suite.name}: {suite.title}", *(c.work.label for c in suite.cases), sep="\n  ")
+            print(
+                f"{suite.name}: {suite.title}",
+                *(c.work.label for c in suite.cases),
+                sep="\n  ",
+            )
         return 0
-    is_partial = arguments.what or arguments.match or arguments.every > 1 or not arguments.check
-    if arguments.docs and (is_partial or arguments.peers is not None or arguments.data != "both"):
-        raise ValueError("--docs needs every case, peer and kind of data, checked")
-    if arguments.replay:
-        run = json.loads(arguments.replay.read_text())
+    run = json.loads(arguments.replay.read_text()) if arguments.replay else None
+    if arguments.replay and not (isinstance(run, dict) and "is_complete" in run):
+        raise ValueError(
+            f"{arguments.replay} does not hold the results of scripts/bench"
+        )
+    if arguments.docs and not (run["is_complete"] if run else is_complete(arguments)):
+        raise ValueError(
+            "--docs needs a run of every case, peer and kind of data, checked"
+        )
+    if run:
         results = results_of(run)
         print(*(tables.per_case(*result) for result in results), sep="\n")
     else:
@@ -161,8 +239,6 @@ def main() -> int:
         print("scripts/bench: gemm8 gave wrong results", file=sys.stderr)
         return 1
     if arguments.docs:
-        if list(run["suites"]) != list(all_suites(0)):
-            raise ValueError("--docs needs a run of every suite")
         write_docs(run, results)
     return 0
 

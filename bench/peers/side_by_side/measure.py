@@ -11,7 +11,11 @@ from .work import Case, Work
 
 Json = dict[str, Any]
 
-LIMITS = {"matmul": ("dot", "read"), "convolution": ("dot",), "elementwise": ("memcpy",)}
+LIMITS = {
+    "matmul": ("dot", "read"),
+    "convolution": ("dot",),
+    "elementwise": ("memcpy",),
+}
 
 
 class TimerError(Exception):
@@ -35,7 +39,9 @@ def routes(name: str, work: Work) -> list[str]:
     return ["packed"]
 
 
-def entries(case: Case, peers: Sequence[str], thread_counts: Sequence[int]) -> list[Json]:
+def entries(
+    case: Case, peers: Sequence[str], thread_counts: Sequence[int]
+) -> list[Json]:
     """In the order of their turns: those that share OpenMP's workers follow one another."""
     field = [("gemm8", 0, route) for route in routes("gemm8", case.work)]
     if case.baseline:
@@ -64,10 +70,14 @@ class Timer:
         assert self._process.stdout
         line = self._process.stdout.readline()
         if not line:
-            raise TimerError(f"gemm8_peers ended with status {self._process.wait()} {when}")
+            raise TimerError(
+                f"gemm8_peers ended with status {self._process.wait()} {when}"
+            )
         return json.loads(line)
 
-    def race(self, case: Case, data: str, peers: Sequence[str], settings: Settings) -> Json:
+    def race(
+        self, case: Case, data: str, peers: Sequence[str], settings: Settings
+    ) -> Json:
         works = [case.work, *([case.baseline] if case.baseline else [])]
         request = {
             "works": [asdict(work) | {"data": data} for work in works],
@@ -91,7 +101,12 @@ class Timer:
 
 
 def run_micro(build: Path, isa: str) -> list[Json]:
-    command = ["env", f"GEMM8_MAX_ISA={isa}", str(build / "gemm8_micro"), "--benchmark_format=json"]
+    command = [
+        "env",
+        f"GEMM8_MAX_ISA={isa}",
+        str(build / "gemm8_micro"),
+        "--benchmark_format=json",
+    ]
     done = subprocess.run(command, stdout=subprocess.PIPE, check=False)
     if done.returncode != 0:
         raise TimerError(f"gemm8_micro ended with status {done.returncode}")

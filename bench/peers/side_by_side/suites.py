@@ -11,7 +11,10 @@ WITHOUT_MKL = (*ONEDNN, "onnxruntime")
 # AMD's benchmark file for elementwise operations, read as products with n = k.
 AMD_SIDES = (2057, 2064, 2067, 2080, 2085, 2096, 2099, 2112, 2118)
 AMD = [(6, 2064, 2064)] + [
-    (m, side, side) for m in (577, 578, 579, 581) for side in AMD_SIDES if (m, side) != (577, 2057)
+    (m, side, side)
+    for m in (577, 578, 579, 581)
+    for side in AMD_SIDES
+    if (m, side) != (577, 2057)
 ]
 # The attention projection and both feed-forward layers of BERT-base, ViT-B/16 and BERT-large.
 ENCODERS = [
@@ -44,7 +47,9 @@ def cases(*texts: str) -> list[Case]:
     return [Case(parse_work(text)) for text in texts]
 
 
-def convolution(side: int, inputs: int, outputs: int, window: int = 1, stride: int = 1) -> Work:
+def convolution(
+    side: int, inputs: int, outputs: int, window: int = 1, stride: int = 1
+) -> Work:
     return parse_work(f"{side}x{outputs}x{inputs}:conv:window={window}:stride={stride}")
 
 
@@ -69,7 +74,9 @@ def resnet50() -> list[Case]:
 
 def mobilenet_depthwise() -> list[Case]:
     layers = [(112, 32, 1), (112, 64, 2), (7, 1024, 1)]
-    layers[2:2] = [(side, 7168 // side, stride) for side in (56, 28, 14) for stride in (1, 2)]
+    layers[2:2] = [
+        (side, 7168 // side, stride) for side in (56, 28, 14) for stride in (1, 2)
+    ]
     return [
         Case(replace(convolution(side, channels, channels, 3, stride), groups=channels))
         for side, channels, stride in layers
@@ -78,12 +85,20 @@ def mobilenet_depthwise() -> list[Case]:
 
 def passes(fusion: str) -> list[Case]:
     types = ("577x2064:a=s32", "579x2085:c=u8", "581x2099:a=s32:c=s8")
-    return cases(*(f"{text}:{fusion}" for text in ("577x2118", "578x2057", "128x3072", *types)))
+    return cases(
+        *(f"{text}:{fusion}" for text in ("577x2118", "578x2057", "128x3072", *types))
+    )
 
 
 def table_suites(l3_bytes: int) -> list[Suite]:
     beyond_caches = max(4 * l3_bytes, 128 << 20)
-    plain = ("577x2064x2064", "1024x1024x1024", "197x3072x768", "128x768x768", "64x256x256")
+    plain = (
+        "577x2064x2064",
+        "1024x1024x1024",
+        "197x3072x768",
+        "128x768x768",
+        "64x256x256",
+    )
     return [
         Suite(
             "layers",
@@ -134,7 +149,12 @@ def table_suites(l3_bytes: int) -> list[Suite]:
         Suite(
             "plain",
             "B not packed, s32 out",
-            cases(*(f"{s}:bare:plain:c=s32" for s in (*plain, "16x2048x2048", "1x2048x2048"))),
+            cases(
+                *(
+                    f"{s}:bare:plain:c=s32"
+                    for s in (*plain, "16x2048x2048", "1x2048x2048")
+                )
+            ),
             [Target("onednn", 0.95, 1.0)],
         ),
         Suite(
@@ -152,7 +172,11 @@ def table_suites(l3_bytes: int) -> list[Suite]:
             ONEDNN,
         ),
         Suite(
-            "resnet", "ResNet-50 convolutions", resnet50(), [Target("onednn", 0.85, 0.85)], ONEDNN
+            "resnet",
+            "ResNet-50 convolutions",
+            resnet50(),
+            [Target("onednn", 0.85, 0.85)],
+            ONEDNN,
         ),
         Suite(
             "depthwise",
@@ -167,9 +191,18 @@ def table_suites(l3_bytes: int) -> list[Suite]:
 def evenness_suites() -> list[Suite]:
     """gemm8 against itself, where a small change of the work should change the rate little."""
     within_a_tenth = [Target("baseline", 0.9, 0.9, each_case=True)]
-    unsigned = [Work(577, 2064, 2064), Work(128, 768, 768), Work(8, 1536, 256), Work(1, 2048, 2048)]
+    unsigned = [
+        Work(577, 2064, 2064),
+        Work(128, 768, 768),
+        Work(8, 1536, 256),
+        Work(1, 2048, 2048),
+    ]
     strided = cases(
-        "256x2048x2048", "128x1024x4096", "8x4096x4096", "256x2048x2048:plain", "4x2048x2048:plain"
+        "256x2048x2048",
+        "128x1024x4096",
+        "8x4096x4096",
+        "256x2048x2048:plain",
+        "4x2048x2048:plain",
     )
     base = Work(512, 1024, 1024)
     sides = (32, 64, 96, 128, 192, 256, 512)
@@ -177,7 +210,11 @@ def evenness_suites() -> list[Suite]:
         Suite(
             "signs",
             "s8 x u8 and s8 x s8",
-            [Case(replace(w, a_type="s8", b_type=b), w) for w in unsigned for b in ("u8", "s8")],
+            [
+                Case(replace(w, a_type="s8", b_type=b), w)
+                for w in unsigned
+                for b in ("u8", "s8")
+            ],
             [Target("baseline", 0.95, 0.95)],
             peers=(),
             baseline="u8 x s8",
@@ -206,7 +243,11 @@ def evenness_suites() -> list[Suite]:
             "Ten times m, n or k",
             [
                 Case(work, base)
-                for work in (replace(base, m=5120), replace(base, n=10240), replace(base, k=10240))
+                for work in (
+                    replace(base, m=5120),
+                    replace(base, n=10240),
+                    replace(base, k=10240),
+                )
             ],
             within_a_tenth,
             peers=(),
