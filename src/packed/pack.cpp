@@ -100,17 +100,16 @@ void find_scales(const Source& source, const View& b, const Target& to, Isa isa)
 
 // A strip of columns at a time, so that the bytes never exist twice.
 void quantize_and_pack(const Source& source, const View& b, const Target& to, Isa isa) {
-  constexpr int64_t kStripColumns = 4 * kPanelColumns;
   const int64_t k = source.shape.k;
   const int64_t n = source.shape.n;
-  std::vector<uint8_t> strip(k * std::min(n, kStripColumns));
-  for (int64_t first = 0; first < n; first += kStripColumns) {
-    const int64_t width = std::min(kStripColumns, n - first);
-    round_to_bytes(b.from(0, first), k, width, to.scales + first,
-                   to.zero_points == nullptr ? nullptr : to.zero_points + first,
-                   source.quantization, strip.data());
-    pack_panels(strided_view(strip.data(), source.shape.type, width, 1), k, width,
-                to.panels + first / kPanelColumns * panel_bytes(k), to.column_sums + first, isa);
+  std::vector<uint8_t> strip(k * std::min(n, kMaxRoundedColumns));
+  for (int64_t first = 0; first < n; first += kMaxRoundedColumns) {
+    const int64_t width = std::min(kMaxRoundedColumns, n - first);
+    const View bytes = round_to_bytes(b.from(0, first), k, width, to.scales + first,
+                                      to.zero_points == nullptr ? nullptr : to.zero_points + first,
+                                      source.quantization, strip.data());
+    pack_panels(bytes, k, width, to.panels + first / kPanelColumns * panel_bytes(k),
+                to.column_sums + first, isa);
   }
 }
 

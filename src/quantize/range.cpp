@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "src/arguments.hpp"
+#include "src/quantize/lines.hpp"
 #include "src/runtime/execution.hpp"
 #include "src/scalar.hpp"
 #include "src/transpose.hpp"
@@ -106,7 +107,7 @@ Quantizer quantizer_for(Extent extent, gemm8_range range) {
 Quantizer find_quantizer(const View& values, int64_t rows, int64_t columns, gemm8_range range,
                          Isa isa) {
   if (rows == 1) return quantizer_for(row_extent(values, columns, isa), range);
-  const bool by_columns = (columns == 1 || values.row_stride < values.col_stride);
+  const bool by_columns = lies_by_columns(values, rows, columns);
   const View lines = by_columns ? transposed(values) : values;
   if (by_columns) std::swap(rows, columns);
   if (lines.row_stride == columns * lines.col_stride) columns *= std::exchange(rows, 1);
@@ -119,30 +120,36 @@ Quantizer find_quantizer(const View& values, int64_t rows, int64_t columns, gemm
 
 void find_row_quantizers(const View& values, int64_t rows, int64_t columns, gemm8_range range,
                          Isa isa, float* scales, int32_t* zero_points) {
-  // Rows that are not contiguous are made so, a tile at a time.
-  constexpr int64_t kTileRows = 16;
-  constexpr int64_t kTileColumns = 128;
-  alignas(64) float scratch[kTileRows * kTileColumns];
-  const View tile =
-      strided_view(scratch, values.type, kTileColumns * sizeof(float), size_of(values.type));
-  const bool is_direct = values.has_contiguous_rows();
-  const int64_t step = is_direct ? columns : kTileColumns;
-  for (int64_t row = 0; row < rows; row += kTileRows) {
-    const int64_t height = std::min(kTileRows, rows - row);
-    Extent extents[kTileRows];
-    for (int64_t column = 0; column < columns; column += step) {
-      const int64_t width = std::min(step, columns - column);
-      if (!is_direct) copy_block(values.from(row, column), tile, height, width);
-      const View part = is_direct ? values.from(row, column) : tile;
-      for (int64_t i = 0; i < height; ++i) {
-        extents[i] = join(extents[i], row_extent(part.from(i, 0), width, isa));
+  const auto put = [&](int64_t row, Extent extent) {
+    const Quantizer found = quantizer_for(extent, range);
+    store(scales + row, found.scale);
+    if (zero_points != nullptr) store(zero_points + row, found.zero_point);
+  };
+  if (columns == 0 || !lies_by_columns(values, rows, columns)) {
+    for (int64_t i = 0; i < rows; ++i) {
+      put(i, columns == 0 ? Extent{} : row_extent(values.from(i, 0), columns, isa));
+    }
+    return;
+  }
+  // Each lane follows a row of its own.
+  constexpr int64_t kBandRows = 512;
+  for (int64_t row = 0; row < rows; row += kBandRows) {
+    const int64_t height = std::min(kBandRows, rows - row);
+    float least[kBandRows];
+    float most[kBandRows];
+    std::fill_n(least, height, 0.0F);
+    std::fill_n(most, height, 0.0F);
+    with_reader(transposed(values.from(row, 0)), [&, height, columns](auto read) {
+      for (int64_t j = 0; j < columns; ++j) {
+        for (int64_t i = 0; i < height; ++i) {
+          const float value = read(j, i);
+          const float finite = std::isfinite(value) ? value : 0;
+          least[i] = finite < least[i] ? finite : least[i];
+          most[i] = finite > most[i] ? finite : most[i];
+        }
       }
-    }
-    for (int64_t i = 0; i < height; ++i) {
-      const Quantizer found = quantizer_for(extents[i], range);
-      store(scales + row + i, found.scale);
-      if (zero_points != nullptr) store(zero_points + row + i, found.zero_point);
-    }
+    });
+    for (int64_t i = 0; i < height; ++i) put(row + i, {least[i], most[i]});
   }
 }
 

@@ -5,9 +5,12 @@
 
 namespace gemm8::detail {
 
-// Writes the rows x columns `values` (f32, bf16 or f16, any strides) to `bytes`, densely and by
-// rows. Each column has a scale and, unless `zero_points` is null, a zero point.
-void round_to_bytes(const View& values, int64_t rows, int64_t columns, const float* scales,
+constexpr int64_t kMaxRoundedColumns = 256;
+
+// Writes the rows x columns `values` (f32, bf16 or f16, any strides) densely to `bytes`, in the
+// order in which they lie, and returns a view of the result. Each column has a scale and, unless
+// `zero_points` is null, a zero point.
+View round_to_bytes(const View& values, int64_t rows, int64_t columns, const float* scales,
                     const int32_t* zero_points, const Quantization& how, uint8_t* bytes);
 
 }  // namespace gemm8::detail

@@ -64,7 +64,7 @@ GEMM8_FOR_EACH_ISA(Weights);
 
 TEST_P(Weights, FoundScalesAreTheOracles) {
   for (const auto& [m, n] :
-       {std::pair{1, 1}, {1, 7}, {3, 8}, {9, 1}, {17, 33}, {41, 139}, {139, 5}}) {
+       {std::pair{1, 1}, {1, 7}, {3, 8}, {9, 1}, {17, 33}, {41, 139}, {539, 5}}) {
     for (int variant = 0; variant < 6; ++variant) {
       const gemm8_matrix input = floats(GEMM8_F32 + variant % 3, m, n, variant % 2 == 0);
       for (const gemm8_range range : kFoundRanges) {
