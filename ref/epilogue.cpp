@@ -184,6 +184,7 @@ class Checker {
 
 Verdict check_epilogue(const Source& source, const gemm8_epilogue& epilogue,
                        const gemm8_output& result, const Locator& locator) {
+  if (source.columns == 0) return {};
   const Checker checker(source, epilogue, result, locator);
   Verdict total;
   std::mutex mutex;

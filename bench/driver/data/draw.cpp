@@ -183,6 +183,21 @@ class RowWriter {
   std::vector<uint8_t> bytes_;
 };
 
+void lean_up(const Tensor& tensor, const Draw& draw) {
+  const bool is_row = draw.lines == Draw::Lines::rows;
+  const int64_t count = is_row ? tensor.columns : tensor.rows;
+  const int64_t stride = is_row ? tensor.col_stride : tensor.row_stride;
+  const auto ends = static_cast<int64_t>(draw.low + draw.high);
+  for (int64_t matrix = 0; matrix < std::ssize(tensor.starts); ++matrix) {
+    auto* line = reinterpret_cast<int8_t*>(tensor.row(matrix, 0));
+    int64_t sum = 0;
+    for (int64_t p = 0; p < count; ++p) sum += line[p * stride];
+    if (2 * sum >= ends * count) continue;
+    for (int64_t p = 0; p < count; ++p)
+      line[p * stride] = static_cast<int8_t>(ends - line[p * stride]);
+  }
+}
+
 }  // namespace
 
 double variance_of(Fill fill) {
@@ -201,8 +216,9 @@ void fill(const Tensor& tensor, const Draw& draw, Key key) {
     }
   };
   // The matrices of an input may overlap, and then the order of the writes matters.
-  if (tensor.starts.size() > 1) return fill_rows(0, rows);
-  ref::parallel_ranges(rows, kElementsPerTask / tensor.columns + 1, fill_rows);
+  const int64_t grain = tensor.starts.size() > 1 ? rows : kElementsPerTask / tensor.columns + 1;
+  ref::parallel_ranges(rows, grain, fill_rows);
+  if (draw.leans_up && tensor.type == GEMM8_S8) lean_up(tensor, draw);
 }
 
 }  // namespace gemm8::driver

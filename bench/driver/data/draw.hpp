@@ -27,6 +27,7 @@ struct Draw {
   // All but this share of the integers are `rest`.
   double density = 1;
   int32_t rest = 0;
+  bool leans_up = false;  // the first line of s8 values is mirrored if its mean is in the low half
   bool avoids_zero = false;
   bool has_signs = false;     // an eighth of the values, but never a row's first, are negated
   bool has_specials = false;  // with Fill::extreme

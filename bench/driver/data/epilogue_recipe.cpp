@@ -18,7 +18,7 @@ double wanted_by_output(const Case& c) {
     case GEMM8_F16:
       return 0x1p14;
     case GEMM8_S32:
-      return 0x1p30;
+      return 0x1.8p30;
     default:
       return kAny;
   }
@@ -123,7 +123,7 @@ bool swamps(std::optional<double> addend, double wanted) {
   return addend && !(std::fabs(*addend) < wanted);
 }
 
-Recipe::Step choose_step(const PostOp& op, double magnitude, double aim) {
+Recipe::Step choose_step(const PostOp& op, double magnitude, double aim, bool is_unsigned) {
   const auto addend = [](const Operand& operand, double size) {
     return addend_for(operand.type, operand.value, size);
   };
@@ -135,7 +135,10 @@ Recipe::Step choose_step(const PostOp& op, double magnitude, double aim) {
   switch (op.op) {
     case GEMM8_OP_SCALE_SHIFT: {
       const double gain = has_free_scale(op) ? aim / magnitude : gain_of(op);
-      return {factor(op.operand, gain), addend(op.operand2, magnitude * gain)};
+      Draw shift = addend(op.operand2, magnitude * gain);
+      if (is_unsigned && !op.operand2.value)
+        shift = {.low = shift.high / 2, .high = shift.high * 2};
+      return {factor(op.operand, gain), shift};
     }
     case GEMM8_OP_PRELU:
     case GEMM8_OP_MUL:
@@ -203,13 +206,15 @@ double aim_for(double wanted, const Case& c) {
 
 void choose_epilogue(const Case& c, double magnitude, Recipe& recipe) {
   const std::vector<double> wanted = wanted_along(c);
+  const bool is_unsigned = c.c.type == GEMM8_U8 && !c.c_zero_point;
   magnitude = tamed(magnitude);
   recipe.bias = addend_for(c.bias.type, c.bias.value, magnitude);
   recipe.is_degenerate |= swamps(c.bias.value, wanted.front());
   for (size_t i = 0; i < c.post_ops.size(); ++i) {
     const PostOp& op = c.post_ops[i];
     const double aim = aim_for(wanted[i + 1], c);
-    const Recipe::Step& step = recipe.post_ops.emplace_back(choose_step(op, magnitude, aim));
+    const Recipe::Step& step =
+        recipe.post_ops.emplace_back(choose_step(op, magnitude, aim, is_unsigned));
     recipe.is_degenerate |= is_degenerate(op, wanted[i + 1]);
     if (!recipe.old_c && (op.op == GEMM8_OP_SUM || op.operand.is_c || op.operand2.is_c)) {
       recipe.old_c_type = op.operand2.is_c ? op.operand2.type : op.operand.type;

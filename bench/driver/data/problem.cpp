@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "bench/driver/case/layout.hpp"
 #include "bench/driver/data/recipe.hpp"
 #include "bench/driver/data/weights.hpp"
 #include "ref/grid.hpp"
@@ -15,9 +16,9 @@ const int64_t* pointer_to(const std::vector<int64_t>& values) {
 }
 
 template <class View>
-View view_of(const Tensor& tensor, const Matrix& layout) {
-  return {tensor.bytes.data(), layout.type, layout.row_stride, layout.col_stride,
-          pointer_to(layout.batch_strides)};
+View view_of(const Tensor& tensor, const Matrix& matrix) {
+  return {tensor.bytes.data(), matrix.type, matrix.row_stride, matrix.col_stride,
+          pointer_to(matrix.batch_strides)};
 }
 
 // Draws the data of one case, or of one pointer group.
@@ -128,8 +129,8 @@ class Builder {
   gemm8_operand operand(const char* name, const Operand& spec, const Draw& draw,
                         std::optional<int64_t> columns = {}, uint64_t index = 0) {
     if (!spec) return {.type = spec.type};
-    const Tensor layout = tensor_of(spec, {c_.m, columns.value_or(c_.n)}, operand_dims_);
-    return {input(name, layout, draw, key_ / name / index).bytes.data(),
+    const Tensor tensor = tensor_of(spec, {c_.m, columns.value_or(c_.n)}, operand_dims_);
+    return {input(name, tensor, draw, key_ / name / index).bytes.data(),
             spec.type,
             spec.form,
             spec.row_stride,
@@ -209,17 +210,6 @@ class Builder {
   std::vector<int64_t> operand_dims_;
 };
 
-double bytes_of(const Matrix& layout, Shape shape, const std::vector<int64_t>& batch_dims) {
-  const auto reach = [](int64_t count, int64_t stride) {
-    return static_cast<double>(std::max<int64_t>(count - 1, 0)) * static_cast<double>(stride);
-  };
-  double last = reach(shape.rows, layout.row_stride) + reach(shape.columns, layout.col_stride);
-  for (size_t d = 0; d < std::min(batch_dims.size(), layout.batch_strides.size()); ++d) {
-    last += reach(batch_dims[d], layout.batch_strides[d]);
-  }
-  return (last + 1) * static_cast<double>(ref::size_of(layout.type));
-}
-
 }  // namespace
 
 Problem::Problem(Case c, const DataOptions& options)
@@ -239,15 +229,20 @@ double bytes_needed(const Case& c) {
   double total = 0;
   for (const Case& g : groups_of(c)) {
     // B may be packed or quantized, and C is copied twice to check its padding.
-    const double operands = bytes_of(g.a, shape_of_a(g), g.batch_dims) +
-                            3 * bytes_of(g.b, shape_of_b(g), g.batch_dims) +
-                            3 * bytes_of(g.c, {g.m, g.n}, g.batch_dims);
+    const double operands = layout::span_bytes(g.a, shape_of_a(g), g.batch_dims) +
+                            3 * layout::span_bytes(g.b, shape_of_b(g), g.batch_dims) +
+                            3 * layout::span_bytes(g.c, {g.m, g.n}, g.batch_dims);
     const auto m = static_cast<double>(g.m);
     const auto n = static_cast<double>(g.n);
     const auto k = static_cast<double>(g.k);
     const double oracle = g.kind == Kind::eltwise ? 0 : 8 * m * n + 6 * m * k + 2 * k * n;
     total += (operands + kPagesOfMember) * static_cast<double>(std::max<int64_t>(g.pointers, 1)) +
              oracle;
+    layout::for_each_operand(g, [&](const Operand& operand) {
+      if (!operand || operand.is_c) return;
+      total += layout::span_bytes(layout::matrix_of(operand), layout::shape_of(operand, g),
+                                  layout::operand_batch_dims(g));
+    });
   }
   return total;
 }

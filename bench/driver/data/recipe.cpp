@@ -7,6 +7,8 @@
 namespace gemm8::driver {
 namespace {
 
+constexpr int64_t kFewLines = 8;
+
 struct Moments {
   double mean = 0;
   double variance = 0;
@@ -48,9 +50,19 @@ class Factor {
   double square_of_line_mean() const { return mean() * mean() + moments_of(zero_).variance; }
   double square() const { return square_of_line_mean() + moments_of(values_).variance; }
 
+  bool is_symmetric() const {
+    return values_.density == 1 || values_.low + values_.high == 2.0 * values_.rest;
+  }
+
+  // Then all differences have one sign, and about one size.
+  bool has_distant_zero_point() const {
+    const double distance = std::fabs(zero_point_.value.value_or(0) - (low_ + high_) / 2);
+    return distance > (high_ - low_) * 0.6;
+  }
+
   // A lone zero point far from the middle would give every sum the same sign.
   void center_lone_zero_point(int64_t count, int64_t k, double sign, Key key) {
-    if (!draws_zero_point() || (zero_point_.form != GEMM8_SCALAR && count > 8)) return;
+    if (!draws_zero_point() || (zero_point_.form != GEMM8_SCALAR && count > kFewLines)) return;
     const double reach = std::max(1.0, 100 / std::sqrt(static_cast<double>(k + 1)));
     const double near = std::floor((low_ + high_) / 2) + (sign > 0 ? 0 : 2);
     const double far =
@@ -113,9 +125,8 @@ class Factor {
 double choose_float_input(const Case& c, Fill fill, Recipe& recipe) {
   const double aim = aim_for(wanted_before_epilogue(c), c);
   const double scale = magnitude_of_bound(c.a_scale);
-  const double spread = std::sqrt(fill == Fill::bell ? variance_of(fill) : 0.25);
-  // Further out than for a bell of the same spread, whose tails reach the clip bounds.
-  const double reach = aim / spread * 1.5 / (scale > 0 && std::isfinite(scale) ? scale : 1);
+  const double spread = fill == Fill::bell ? 0.25 : 0.4;  // with the gains of the rows
+  const double reach = aim / spread / (scale > 0 && std::isfinite(scale) ? scale : 1);
   recipe.a.values = {
       .low = -reach, .high = reach, .fill = fill, .lines = Draw::Lines::rows, .has_specials = true};
   if (c.a.value) recipe.a.values = Draw::constant(*c.a.value);
@@ -162,10 +173,20 @@ double choose_sums(const Case& c, Fill fill, Key key, Recipe& recipe) {
     const bool has_narrowed = static_cast<int>(a.narrow(false, k)) + b.narrow(false, k) > 0;
     if (!has_narrowed && !a.narrow(true, k) && !b.narrow(true, k)) break;
   }
-  recipe.is_degenerate |= is_too_large(4) || k == 0 || sa * sb == 0;
+  recipe.is_degenerate |= is_too_large(4) || k == 0 || sa * sb == 0 || a.has_distant_zero_point() ||
+                          b.has_distant_zero_point();
 
   recipe.a = a.finish(sa);
   recipe.b = b.finish(sb);
+  // A lone zero would blank the whole result.
+  recipe.a.values.avoids_zero = !c.a.value && !is_pass && c.m * k == 1;
+  recipe.b.values.avoids_zero = !c.b.value && c.n * k == 1;
+  if (!is_pass && (c.c.type == GEMM8_U8 || !c.post_ops.empty())) {
+    // Against an unsigned factor, the sums of a line have the sign of its mean. With few lines, a
+    // relu might leave none of them.
+    recipe.a.values.leans_up = c.m <= kFewLines && a.is_symmetric();
+    recipe.b.values.leans_up = c.n <= kFewLines && b.is_symmetric();
+  }
   recipe.offset = addend_for(c.offset.type, c.offset.value, sum_magnitude());
   if (c.accumulate) recipe.old_c = addend_for(GEMM8_S32, std::nullopt, sum_magnitude());
   if (c.offset.value) recipe.is_degenerate |= std::fabs(*c.offset.value) * sa * sb > wanted;
