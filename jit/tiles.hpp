@@ -50,6 +50,13 @@ constexpr int kTableBytes = kSlabQuads * kVariantCount * kVariantBytes;
 // of B has one line per tap, with each weight as an s16 in the low half of 32 bits.
 // For the other methods, A is rows of bytes, readable up to a whole depth step.
 
+// The type that a method wants A's bytes in. Changing it shifts the values by 128.
+constexpr Type kernel_a_type(Method method, Type a, Type b) {
+  if (has_slabs(method)) return Type::s8;
+  if (method == Method::vnni) return b == Type::s8 ? Type::u8 : Type::s8;
+  return a;
+}
+
 struct TileShape {
   int rows;  // a call covers whole tiles, or fewer rows than one
   int columns;

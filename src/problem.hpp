@@ -2,6 +2,7 @@
 // this point sees a descriptor or can meet a bad argument.
 #pragma once
 
+#include <bit>
 #include <optional>
 
 #include "jit/kernel.hpp"
@@ -55,6 +56,23 @@ struct Patches {
   int64_t channels;  // that one member of the batch reads
 };
 
+// A set of slots, which a loop visits in order.
+class Slots {
+ public:
+  void add(int slot) { bits_ |= uint64_t{1} << slot; }
+  bool has(int slot) const { return (bits_ >> slot & 1) != 0; }
+  int count() const { return bits_ == 0 ? 0 : std::popcount(bits_); }
+  bool operator==(const Slots&) const = default;
+
+  Slots begin() const { return *this; }
+  static Slots end() { return {}; }
+  int operator*() const { return std::countr_zero(bits_); }
+  void operator++() { bits_ &= bits_ - 1; }
+
+ private:
+  uint64_t bits_ = 0;
+};
+
 enum class Kind : uint8_t { product, depthwise, elementwise };
 
 struct Problem {
@@ -78,7 +96,18 @@ struct Problem {
     bool scale, zero_point, bias;
   } from_packed{};
 
+  // Sorts the operands into these sets, once they are final.
+  void classify_operands();
+  Slots callers;  // the inputs in the caller's memory
+  Slots in_epilogue;
+  Slots staged;  // kernels walk rows, so operands whose columns are not adjacent go through scratch
+  bool may_be_wide = false;  // the zero points, the offsets or K could take a sum past 32 bits
+
+  bool is_factor(int slot) const { return slot == kB || (slot == kA && kind != Kind::elementwise); }
   bool quantizes_a() const { return kind == Kind::product && !is_byte(operands[kA].type); }
+  bool has_plain_rows() const {
+    return !patches && !quantizes_a() && operands[kA].has_contiguous_rows();
+  }
   bool finds_a_scale() const { return a_quantization.range != GEMM8_RANGE_GIVEN; }
   bool has_a_zero_point() const {
     return operands[kAZeroPoint] || a_quantization.range == GEMM8_RANGE_ASYMMETRIC;
@@ -96,6 +125,28 @@ struct Problem {
     if (slot != kA || kind == Kind::elementwise) return {rows, n};
     return patches ? Extent{patches->pixels, patches->channels} : Extent{rows, k};
   }
+};
+
+// One product of a batch: the problem's operands, each at its own address.
+class Member {
+ public:
+  explicit Member(const Problem& problem) : problem_(problem) {  // NOLINT(*-member-init)
+    for (int slot = 0; slot < problem.operands.size(); ++slot)
+      data[slot] = problem.operands[slot].data;
+  }
+
+  View operator[](int slot) const {
+    View view = problem_.operands[slot];
+    view.data = data[slot];
+    return view;
+  }
+
+  std::array<const std::byte*, kPartialSums> data;
+  const std::byte* panels = nullptr;  // both for a packed B
+  const int32_t* column_sums = nullptr;
+
+ private:
+  const Problem& problem_;
 };
 
 }  // namespace gemm8::detail

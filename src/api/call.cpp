@@ -8,7 +8,7 @@ namespace gemm8::detail {
 
 void solve(const Problem& problem, const Execution& execution, KernelSet* kernels) {
   if (is_empty(problem, problem.m)) return report_empty_call(execution);
-  check_operands(problem, problem.operands, problem.m, problem.batch);
+  check_operands(problem, Member(problem), problem.m, problem.batch);
   // Held to the end, since a thread pool may start other calls on this thread meanwhile.
   const std::shared_ptr<KernelSet> recent =
       kernels == nullptr ? recent_kernel_set(problem, execution.machine.isa) : nullptr;

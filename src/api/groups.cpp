@@ -90,8 +90,8 @@ class Groups {
       check_pointer(job.pointers.c, "a group's c");
       for (int64_t i = 0; i < job.problem.batch.count; ++i) {
         const Member member = job.member(i);
-        check_operands(job.problem, member.operands, job.m, Batch());
-        aliasing.add(job.problem, member.operands);
+        check_operands(job.problem, member, job.m, Batch());
+        aliasing.add(job.problem, member);
       }
     }
     aliasing.check();

@@ -20,6 +20,9 @@ struct gemm8_plan {
     for_each_schedule(kLastSpecialRowCount, [&](const Schedule& schedule, int64_t m) {
       kernels_->select(problem_, schedule, m);
     });
+    for (int64_t m = 1; m <= std::min(kReadyRows, most_checked_rows_); ++m) {
+      ready_jobs_.emplace_back(problem_, m, machine_, *kernels_);
+    }
   }
   gemm8_plan(const gemm8_plan&) = delete;
   gemm8_plan& operator=(const gemm8_plan&) = delete;
@@ -43,8 +46,11 @@ struct gemm8_plan {
       return run(desc, context);
     }
     const Execution execution = resolve_execution(context, machine_);
-    const Job job(problem_, m, execution.machine, *kernels_, {.a = &a, .c = &c});
-    check_operands(problem_, job.member(0).operands, m, problem_.batch);
+    const bool is_ready =
+        m <= kReadyRows && ready_jobs_[m - 1].schedule.partition.tasks <= execution.machine.threads;
+    Job job = is_ready ? ready_jobs_[m - 1] : Job(problem_, m, execution.machine, *kernels_);
+    job.pointers = {.a = &a, .c = &c};
+    check_operands(problem_, job.member(0), m, problem_.batch);
     run_jobs({&job, 1}, job.schedule.partition.tasks, execution);
   }
 
@@ -57,6 +63,9 @@ struct gemm8_plan {
 
  private:
   using BatchArray = std::array<int64_t, GEMM8_MAX_BATCH_RANK>;
+
+  // Up to here a run can be short enough for its scheduling to show.
+  static constexpr int64_t kReadyRows = 16;
 
   void keep(const int64_t*& array) {
     if (array == nullptr) return;
@@ -138,6 +147,7 @@ struct gemm8_plan {
   int64_t most_checked_rows_ = 0;
   // Complete after the constructor, so the runs that share it only read it.
   mutable std::optional<KernelSet> kernels_;
+  std::vector<Job> ready_jobs_;
 };
 
 gemm8_status gemm8_plan_create(const gemm8_matmul_desc* desc, const gemm8_context* context,

@@ -26,6 +26,15 @@ Method choose_method(const Problem& problem, int64_t m, Isa isa) {
   return isa == Isa::amx && m >= kLeastAmxRows ? Method::amx : Method::vnni;
 }
 
+bool reads_a_in_place(const Problem& problem, const Schedule& schedule) {
+  const Method method = schedule.method;
+  if (method != Method::vnni && method != Method::amx && method != Method::portable) return false;
+  const Type type = problem.operands[kA].type;
+  return problem.has_plain_rows() &&
+         kernel_a_type(method, type, problem.operands[kB].type) == type &&
+         problem.k % schedule.depth_step == 0;
+}
+
 int64_t fit(int64_t wanted, int64_t step, int64_t most) {
   return std::max(step, round_down(std::min(wanted, most), step));
 }
@@ -35,8 +44,6 @@ Blocks choose_blocks(const Problem& problem, int64_t m, const Schedule& schedule
   const int64_t l2 = machine.l2_bytes;
   const Method method = schedule.method;
   const bool packs_b = problem.packed == nullptr;
-  bool stages = false;
-  for (int slot = 0; slot < problem.operands.size(); ++slot) stages |= is_staged(problem, slot);
 
   // A strip of B takes a quarter of L2 at most. With slabs it is read only once, and may be longer.
   int64_t depth = l2 / (schedule.isa >= Isa::avx512_vnni ? 256 : 128);
@@ -53,14 +60,14 @@ Blocks choose_blocks(const Problem& problem, int64_t m, const Schedule& schedule
   } else if (packs_b && method != Method::pass) {
     columns = l2 / 4 / row_bytes;
   }
-  if (stages) columns = std::min(columns, k < problem.k ? l2 / 1024 : l2 / 4096);
+  if (problem.staged != Slots()) columns = std::min(columns, k < problem.k ? l2 / 1024 : l2 / 4096);
   const int64_t n =
       std::min(problem.n, std::max<int64_t>(kStripColumns, round_down(columns, kStripColumns)));
 
   // With slabs, the strip of sums stays in L2 and A streams past. Otherwise A stays there, unless
   // each block of rows would pack B again.
-  int64_t rows = has_slabs(method) ? l2 / 1536 : l2 / 2 / row_bytes;
-  if (packs_b) rows *= has_slabs(method) ? 2 : 4;
+  int64_t rows = has_slabs(method) ? l2 / 768 : l2 / 2 / row_bytes;
+  if (packs_b) rows *= 4;
   if (method == Method::pass) rows = l2 / 16 / n;
   if (method == Method::depthwise) rows = machine.l1_bytes / 2 / std::min(n, 256L);
   return {.m = std::min(m, fit(rows, schedule.tile_rows, 1024)),
@@ -108,12 +115,6 @@ int64_t part_start(int64_t total, int64_t step, int parts, int part) {
 
 }  // namespace
 
-bool is_staged(const Problem& problem, int slot) {
-  const Operand& operand = problem.operands[slot];
-  if (operand.col_stride == 0 || operand.has_contiguous_rows()) return false;
-  return slot != kB && (slot != kA || problem.kind == Kind::elementwise);
-}
-
 double estimate_nanoseconds(const Problem& problem, int64_t m, int64_t count, Isa isa) {
   constexpr double kProductsPerNanosecond[] = {0, 10, 80, 160, 320, 1280};
   // However fast the multiplies, B arrives at about 40 bytes a nanosecond.
@@ -136,7 +137,10 @@ Schedule make_schedule(const Problem& problem, int64_t m, int64_t count, const M
   Schedule schedule{.isa = has_no_depth ? Isa::portable : machine.isa};
   schedule.method = choose_method(problem, m, schedule.isa);
   if (schedule.isa == Isa::amx && schedule.method != Method::amx) schedule.isa = Isa::avx512_vnni;
-  schedule.tile_rows = tile_shape(schedule.isa, schedule.method, m).rows;
+  const TileShape tile = tile_shape(schedule.isa, schedule.method, m);
+  schedule.tile_rows = tile.rows;
+  schedule.depth_step = tile.depth_step;
+  schedule.reads_a_in_place = reads_a_in_place(problem, schedule);
   schedule.blocks = choose_blocks(problem, m, schedule, machine);
   if (machine.threads == 1) return schedule;
   const int threads =

@@ -31,6 +31,8 @@ struct Schedule {
   Isa isa;  // of the kernels
   Method method;
   int tile_rows;  // regions and blocks start at multiples of this, and of kStripColumns
+  int depth_step;
+  bool reads_a_in_place;
   Blocks blocks;
   Partition partition;
 };
@@ -52,8 +54,5 @@ Region region_of(const Schedule& schedule, int64_t m, int64_t n, int part);
 constexpr int64_t even_block(int64_t total, int64_t limit, int64_t step) {
   return total <= limit ? total : round_up(ceil_div(total, ceil_div(total, limit)), step);
 }
-
-// Kernels walk rows; an operand whose columns are not adjacent goes through a block of scratch.
-bool is_staged(const Problem& problem, int slot);
 
 }  // namespace gemm8::detail

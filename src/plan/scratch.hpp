@@ -6,21 +6,11 @@
 
 namespace gemm8::detail {
 
-// The type that a method wants A's bytes in. Changing it shifts the values by 128.
-constexpr Type kernel_a_type(Method method, Type a, Type b) {
-  if (has_slabs(method)) return Type::s8;
-  if (method == Method::vnni) return b == Type::s8 ? Type::u8 : Type::s8;
-  return a;
-}
-
-// Whether A's rows are bytes in the caller's memory, and whether a kernel can read them there.
-bool has_plain_rows(const Problem& problem);
-bool reads_a_in_place(const Problem& problem, const Schedule& schedule);
-// Whether the zero points, the offsets or K could take a sum past 32 bits.
-bool may_be_wide(const Problem& problem);
-
 // Rows of bytes, with strides that keep neighbours out of each other's cache sets.
 constexpr int64_t padded_row_bytes(int64_t bytes) { return round_up(bytes, 64) | 64; }
+
+// Pointers to taps are written four at a time.
+constexpr int64_t tap_row_bytes(int64_t taps) { return round_up(taps, 4) * int64_t{sizeof(void*)}; }
 
 constexpr int kRowArrays = 5;     // see run/input.hpp
 constexpr int kWideDepth = 1024;  // the wide path's block of K

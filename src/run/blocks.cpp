@@ -12,16 +12,13 @@ class BlockOperands {
  public:
   BlockOperands(const Job& job, const Member& member, const Region& block, Scratch scratch,
                 KernelArgs& args)
-      : block_(block), c_(member.operands[kC]) {
+      : block_(block), member_(member) {
+    for (const int slot : job.problem.in_epilogue) {
+      args.operands[slot] = operand_arg(member[slot].from(block.row, block.column));
+    }
     std::byte* next_stage = scratch.at(job.scratch.staged);
-    for (int slot = 0; slot < member.operands.size(); ++slot) {
-      const View& operand = member.operands[slot];
-      const bool is_factor = slot == kB || (slot == kA && job.problem.kind != Kind::elementwise);
-      if (operand.data == nullptr || is_factor) continue;
-      args.operands[slot] = {operand.at(block.row, block.column), operand.row_stride,
-                             operand.col_stride};
-      if (!is_staged(job.problem, slot)) continue;
-
+    for (const int slot : job.problem.staged) {
+      const View operand = member[slot];
       const bool has_rows = operand.form == Form::matrix;
       const View stage = strided_view(
           next_stage, operand.type, has_rows ? job.scratch.sums_stride : 0, size_of(operand.type));
@@ -37,12 +34,12 @@ class BlockOperands {
 
   void store_c() const {
     if (!staged_c_) return;
-    copy_block(staged_c_, c_.from(block_.row, block_.column), block_.rows, block_.columns);
+    copy_block(staged_c_, member_[kC].from(block_.row, block_.column), block_.rows, block_.columns);
   }
 
  private:
   const Region& block_;
-  const View& c_;
+  const Member& member_;
   View staged_c_;
 };
 
@@ -78,8 +75,7 @@ void run_pass(const Job& job, const Member& member, const Region& region, Scratc
 void run_product(const Job& job, const Member& member, const Region& region, Scratch scratch) {
   const Schedule& schedule = job.schedule;
   const int64_t k = job.problem.k;
-  const int depth_shift =
-      std::countr_zero<unsigned>(tile_shape(schedule.isa, schedule.method, 1).depth_step);
+  const int depth_shift = std::countr_zero<unsigned>(schedule.depth_step);
   const OperandArg partial{scratch.at(job.scratch.partial_sums), job.scratch.sums_stride, 4};
   Input input(job, member, scratch);
   Weights weights(job, member, scratch);

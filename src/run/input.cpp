@@ -13,10 +13,10 @@ OperandArg row_array(const void* values) { return {static_cast<const std::byte*>
 
 Input::Input(const Job& job, const Member& member, Scratch scratch)
     : job_(job),
-      operands_(member.operands),
+      member_(member),
       scratch_(scratch),
       kernel_type_(
-          kernel_a_type(job.schedule.method, job.problem.a_quantization.type, operands_[kB].type)),
+          kernel_a_type(job.schedule.method, job.problem.a_quantization.type, member_[kB].type)),
       shift_(kernel_type_ == job.problem.a_quantization.type ? 0
              : kernel_type_ == Type::u8                      ? 128
                                                              : -128),
@@ -29,7 +29,7 @@ Input::Input(const Job& job, const Member& member, Scratch scratch)
   const Quantization& quantization = job.problem.a_quantization;
   if (quantization.form == Form::scalar) {
     of_whole_matrix_ =
-        find_quantizer(operands_[kA], job.m, job.problem.k, quantization.range, job.schedule.isa);
+        find_quantizer(member_[kA], job.m, job.problem.k, quantization.range, job.schedule.isa);
   }
 }
 
@@ -39,15 +39,15 @@ void Input::start_rows(int64_t row, int64_t rows) {
   row_ = row;
   rows_ = rows;
   if (quantization.form == Form::row) {
-    const View a = operands_[kA].from(problem.k == 0 ? 0 : row, 0);
+    const View a = member_[kA].from(problem.k == 0 ? 0 : row, 0);
     find_row_quantizers(a, rows, problem.k, quantization.range, job_.schedule.isa, scales_,
                         zero_points_);
   } else if (quantization.form == Form::scalar) {
     std::fill_n(scales_, rows, of_whole_matrix_.scale);
     std::fill_n(zero_points_, rows, of_whole_matrix_.zero_point);
   } else {
-    const View zero_point = operands_[kAZeroPoint];
-    const View scale = operands_[kAScale];
+    const View zero_point = member_[kAZeroPoint];
+    const View scale = member_[kAScale];
     for (int64_t i = 0; i < rows; ++i) {
       zero_points_[i] = zero_point ? load_integer(zero_point.at(row + i, 0), zero_point.type) : 0;
     }
@@ -90,8 +90,8 @@ View Input::quantize(View floats, int64_t block_row, int64_t rows, int64_t depth
 
 View Input::bytes(int64_t block_row, int64_t rows, int64_t first, int64_t depth) const {
   const Problem& problem = job_.problem;
-  const View& a = operands_[kA];
-  if (has_plain_rows(problem)) return a.from(row_ + block_row, first);
+  const View a = member_[kA];
+  if (problem.has_plain_rows()) return a.from(row_ + block_row, first);
   if (problem.quantizes_a())
     return quantize(a.from(row_ + block_row, first), block_row, rows, depth);
   std::byte* chunk = scratch_.at(job_.scratch.a_chunk);
@@ -108,20 +108,20 @@ View Input::bytes(int64_t block_row, int64_t rows, int64_t first, int64_t depth)
 OperandArg Input::lay_out(int64_t first, int64_t depth) {
   const Problem& problem = job_.problem;
   const Method method = job_.schedule.method;
-  const bool needs_sums = static_cast<bool>(operands_[kBZeroPoint]);
-  const bool is_in_place = reads_a_in_place(problem, job_.schedule);
+  const bool needs_sums = static_cast<bool>(member_[kBZeroPoint]);
+  const bool is_in_place = job_.schedule.reads_a_in_place;
   std::byte* block = scratch_.at(job_.scratch.a_block);
   const View rows = is_in_place && depth > 0
-                        ? operands_[kA].from(row_, first)
+                        ? member_[kA].from(row_, first)
                         : strided_view(block, kernel_type_, padded_row_bytes(depth), 1);
   for (int64_t i = 0; first == 0 && i < rows_; ++i) sums_[i] = terms_[i] = 0;
 
-  const int64_t step = has_plain_rows(problem) ? rows_ : job_.schedule.blocks.chunk_rows;
+  const int64_t step = problem.has_plain_rows() ? rows_ : job_.schedule.blocks.chunk_rows;
   for (int64_t i = 0; depth > 0 && i < rows_; i += step) {
     const int64_t count = std::min(step, rows_ - i);
     const Chunk chunk{bytes(i, count, first, depth), count, depth, sums_ + i};
     if (has_slabs(method)) {
-      write_records(chunk, method, operands_[kB].type, block, i, rows_, terms_ + i);
+      write_records(chunk, method, member_[kB].type, block, i, rows_, terms_ + i);
       continue;
     }
     if (!is_in_place) copy_rows(chunk, kernel_type_, rows.writable_at(i, 0), rows.row_stride);
@@ -140,11 +140,11 @@ OperandArg Input::point_at_taps(int64_t first, int64_t depth, int64_t column,
                                 int64_t columns) const {
   std::byte* pad = scratch_.at(job_.scratch.pad_pixel);
   std::fill_n(pad, columns, static_cast<std::byte>(zero_points_[0]));
-  const View& a = operands_[kA];
+  const View a = member_[kA];
   detail::point_at_taps(*job_.problem.patches, a.data == nullptr ? a : a.from(0, column),
-                        {row_, rows_, first, depth}, pad,
-                        scratch_.at<const std::byte*>(job_.scratch.a_block));
-  return {scratch_.at(job_.scratch.a_block), depth * int64_t{sizeof(void*)}};
+                        {row_, rows_, first, depth}, pad, scratch_.at(job_.scratch.a_block),
+                        tap_row_bytes(depth));
+  return {scratch_.at(job_.scratch.a_block), tap_row_bytes(depth)};
 }
 
 }  // namespace gemm8::detail

@@ -29,7 +29,7 @@ class Input {
   View quantize(View floats, int64_t block_row, int64_t rows, int64_t depth) const;
 
   const Job& job_;
-  const Operands& operands_;
+  const Member& member_;
   Scratch scratch_;
   Type kernel_type_;
   int32_t shift_;  // from A's values to the kernel's

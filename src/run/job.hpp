@@ -14,13 +14,6 @@ struct MemberPointers {
   void* const* c = nullptr;
 };
 
-// One product of a batch.
-struct Member {
-  Operands operands;
-  const std::byte* panels = nullptr;  // both for a packed B
-  const int32_t* column_sums = nullptr;
-};
-
 struct Job {
   // `m` is not 0, and neither is the problem's n or batch count.
   Job(const Problem& to_solve, int64_t rows, const Machine& machine, KernelSet& kernel_set,

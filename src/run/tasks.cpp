@@ -50,7 +50,7 @@ class Team {
       const Member member = job.member(parts == 1 ? index : index / parts);
       const Region region = region_of(job.schedule, job.m, job.problem.n,
                                       parts == 1 ? 0 : static_cast<int>(index % parts));
-      if (needs_wide_sums(job, member, region)) {
+      if (job.problem.may_be_wide && needs_wide_sums(job, member, region)) {
         went_wide_.store(true, std::memory_order_relaxed);
         run_wide(job, member, region, scratch);
       } else {

@@ -13,15 +13,15 @@ Panels find_panels(const Job& job, const Member& member, const WeightRange& rang
     return {member.panels + range.column / kPanelColumns * stride + range.first * kPanelColumns,
             stride};
   }
-  const View& b = member.operands[kB];
+  const View b = member[kB];
   pack_panels(range.depth == 0 ? b : b.from(range.first, range.column), range.depth, range.columns,
               scratch, sums, job.schedule.isa);
   return {scratch, panel_bytes(range.depth)};
 }
 
 Panels Weights::widen_taps(Panels quads, const WeightRange& range, int32_t* sums) const {
-  const View zero_point = member_.operands[kBZeroPoint];
-  const int32_t bias = member_.operands[kB].type == Type::s8 ? 128 : 0;
+  const View zero_point = member_[kBZeroPoint];
+  const int32_t bias = member_[kB].type == Type::s8 ? 128 : 0;
   auto* line = scratch_.at<uint32_t>(job_.scratch.tap_weights);
   vectorized([&] {
     for (int64_t column = 0; column < range.columns; column += kPanelColumns) {

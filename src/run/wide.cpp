@@ -77,7 +77,6 @@ class WideRun {
   WideRun(const Job& job, const Member& member, Scratch scratch)
       : job_(job),
         member_(member),
-        operands_(member.operands),
         scratch_(scratch),
         packing_(scratch.at(job.scratch.wide)),
         sums_(scratch.at<Wide>(job.scratch.wide + int64_t{kStripColumns} * kWideDepth)) {}
@@ -117,7 +116,7 @@ class WideRun {
   }
 
   int64_t value(Slot slot, int64_t i, int64_t j) const {
-    return value_at(operands_[slot], block_.row + i, block_.column + j);
+    return value_at(member_[slot], block_.row + i, block_.column + j);
   }
 
   void start_sums() {
@@ -134,7 +133,7 @@ class WideRun {
       Lanes sums{};
       for (int64_t j = 0; j < range.columns; j += kPanelColumns) {
         add_panel_products(row, type, panels.data + j / kPanelColumns * panels.stride,
-                           operands_[kB].type, range.depth, sums.bits + j);
+                           member_[kB].type, range.depth, sums.bits + j);
       }
       return std::bit_cast<std::array<int32_t, Lanes::kCount>>(sums);
     };
@@ -161,8 +160,8 @@ class WideRun {
       for (int64_t tap = 0; tap < range.depth; ++tap) {
         const auto* pixel =
             load<const std::byte*>(taps.data + i * taps.row_stride + tap * sizeof(void*));
-        sum += (Wide{load_integer(pixel + j, operands_[kA].type)} - input.zero_point(i)) *
-               (weight_at(panels, operands_[kB].type, tap, j) - value(kBZeroPoint, i, j));
+        sum += (Wide{load_integer(pixel + j, member_[kA].type)} - input.zero_point(i)) *
+               (weight_at(panels, member_[kB].type, tap, j) - value(kBZeroPoint, i, j));
       }
     });
   }
@@ -173,9 +172,8 @@ class WideRun {
     const auto first_step =
         std::ranges::find_if(steps, [](const Step& step) { return step.op > Op::to_float; });
     std::array<OperandArg, kMaxOperands> operands{};
-    for (int slot = 0; slot < operands_.size(); ++slot) {
-      if (slot == kA || slot == kB || operands_[slot].data == nullptr) continue;
-      operands[slot] = operand_arg(operands_[slot].from(block_.row, block_.column));
+    for (const int slot : job_.problem.in_epilogue) {
+      operands[slot] = operand_arg(member_[slot].from(block_.row, block_.column));
     }
     if (input) input->bind(operands.data());
     for (int64_t i = 0; i < block_.rows; ++i) {
@@ -193,7 +191,6 @@ class WideRun {
 
   const Job& job_;
   const Member& member_;
-  const Operands& operands_;
   Scratch scratch_;
   std::byte* packing_;
   Wide* sums_;
@@ -204,21 +201,20 @@ class WideRun {
 
 bool needs_wide_sums(const Job& job, const Member& member, const Region& region) {
   const Problem& problem = job.problem;
-  if (!may_be_wide(problem)) return false;
-  const Operands& operands = member.operands;
+
   const Type a_type = problem.a_quantization.type;
   const Interval za = problem.a_quantization.range == GEMM8_RANGE_ASYMMETRIC
                           ? interval_of(a_type)
-                          : interval_of(operands[kAZeroPoint], region);
-  const Interval a = a_type == Type::s32 ? interval_of(operands[kA], region) : interval_of(a_type);
+                          : interval_of(member[kAZeroPoint], region);
+  const Interval a = a_type == Type::s32 ? interval_of(member[kA], region) : interval_of(a_type);
   Wide bound = (a - za).magnitude();
   if (problem.kind != Kind::elementwise) {
-    const Interval zb = interval_of(operands[kBZeroPoint], region);
+    const Interval zb = interval_of(member[kBZeroPoint], region);
     if (problem.kind == Kind::depthwise && zb.magnitude() > kMaxDepthwiseZeroPoint) return true;
-    bound *= Wide{problem.k} * (interval_of(operands[kB].type) - zb).magnitude();
+    bound *= Wide{problem.k} * (interval_of(member[kB].type) - zb).magnitude();
   }
-  bound += interval_of(operands[kOffset], region).magnitude();
-  if (problem.accumulates) bound += interval_of(operands[kC], region).magnitude();
+  bound += interval_of(member[kOffset], region).magnitude();
+  if (problem.accumulates) bound += interval_of(member[kC], region).magnitude();
   return bound > INT32_MAX;
 }
 

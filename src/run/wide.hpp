@@ -5,8 +5,9 @@
 
 namespace gemm8::detail {
 
-// From a bound on K, the zero points, the offsets and the old C of this region. Where both paths
-// are right they give the same bytes, so each task decides for itself.
+// For a problem that may_be_wide: a bound from K, the zero points, the offsets and the old C of
+// this region. Where both paths are right they give the same bytes, so each task decides for
+// itself.
 bool needs_wide_sums(const Job& job, const Member& member, const Region& region);
 
 void run_wide(const Job& job, const Member& member, const Region& region, Scratch scratch);

@@ -3,6 +3,8 @@
 namespace gemm8::detail {
 namespace {
 
+uintptr_t address_of(const std::byte* data) { return reinterpret_cast<uintptr_t>(data); }
+
 // The bytes of an operand.
 class Footprint {
  public:
@@ -14,10 +16,11 @@ class Footprint {
   };
   using Axes = FixedVector<Axis, GEMM8_MAX_BATCH_RANK + 2>;
 
-  Footprint(const View& view, Problem::Extent extent, const Batch& batch)
-      : view_(view), extent_(extent), batch_(batch) {}
+  // `view` gives all but the address.
+  Footprint(uintptr_t begin, const View& view, Problem::Extent extent, const Batch& batch)
+      : begin_(begin), view_(view), extent_(extent), batch_(batch) {}
 
-  uintptr_t begin() const { return reinterpret_cast<uintptr_t>(view_.data); }
+  uintptr_t begin() const { return begin_; }
   uintptr_t end() const {
     uintptr_t last = begin();
     for_each_axis([&](Axis axis) { last += axis.stride * axis.steps; });
@@ -54,6 +57,7 @@ class Footprint {
     }
   }
 
+  uintptr_t begin_;
   const View& view_;
   Problem::Extent extent_;
   const Batch& batch_;
@@ -61,7 +65,7 @@ class Footprint {
 
 // For footprints whose spans meet. Blocks of one matrix, as BLAS users pass them, interleave
 // without touching; that shows modulo one of the strides.
-bool interleave(const Footprint& a, const Footprint& b) {
+[[gnu::noinline]] bool interleave(const Footprint& a, const Footprint& b) {
   const auto is_apart_modulo = [&](Footprint::Axis axis) {
     const auto period = static_cast<uintptr_t>(axis.stride);
     if (period == 0) return false;
@@ -87,44 +91,43 @@ void check_members_are_apart(const Footprint& c, const Operand& operand) {
 
 }  // namespace
 
-void check_operands(const Problem& problem, const Operands& operands, int64_t rows,
+void check_operands(const Problem& problem, const Member& member, int64_t rows,
                     const Batch& batch) {
-  const Operand& output = operands[kC];
-  check_data(output, 1, 1, output.name);
-  const Footprint c(output, {rows, problem.n}, batch);
+  const Operand& output = problem.operands[kC];
+  check_data(member[kC], 1, 1, output.name);
+  const Footprint c(address_of(member.data[kC]), output, {rows, problem.n}, batch);
   if (batch.count > 1) check_members_are_apart(c, output);
   const uintptr_t c_end = c.end();
 
-  for (int slot = kC + 1; slot < operands.size(); ++slot) {
-    const Operand& operand = operands[slot];
-    if (!operand || operand.name == nullptr) continue;
+  for (const int slot : problem.callers) {
+    const Operand& operand = problem.operands[slot];
     const Problem::Extent extent = problem.extent_of(slot, rows);
     if (extent.rows == 0 || extent.columns == 0) continue;
-    check_data(operand, 1, 1, operand.name);
-    const Footprint other(operand, extent, batch);
+    check_data(member[slot], 1, 1, operand.name);
+    const Footprint other(address_of(member.data[slot]), operand, extent, batch);
     if (other.begin() >= c_end || other.end() <= c.begin()) continue;
-    const bool is_factor = slot == kB || (slot == kA && problem.kind != Kind::elementwise);
-    if (!is_factor && operand.form == Form::matrix && other.is_same_as(c)) continue;
+    if (!problem.is_factor(slot) && operand.form == Form::matrix && other.is_same_as(c)) continue;
     if (!interleave(c, other)) {
       fail(GEMM8_INVALID_ARGUMENT, "%s overlaps %s", output.name, operand.name);
     }
   }
   if (problem.packed != nullptr) {
-    const auto image = reinterpret_cast<uintptr_t>(problem.packed->image);
+    const auto image = address_of(problem.packed->image);
     if (image < c_end && c.begin() < image + problem.packed->image_bytes) {
       fail(GEMM8_INVALID_ARGUMENT, "%s overlaps the packed weights", output.name);
     }
   }
 }
 
-void MemberAliasing::add(const Problem& problem, const Operands& operands) {
+void MemberAliasing::add(const Problem& problem, const Member& member) {
   const Batch single;
   for (const Slot slot : {kC, kA, kB}) {
+    const Operand& operand = problem.operands[slot];
     const Problem::Extent extent = problem.extent_of(slot, problem.m);
-    if (!operands[slot] || extent.rows == 0 || extent.columns == 0) continue;
-    const Footprint footprint(operands[slot], extent, single);
+    if (!operand || extent.rows == 0 || extent.columns == 0) continue;
+    const Footprint footprint(address_of(member.data[slot]), operand, extent, single);
     (slot == kC ? outputs_ : inputs_)
-        .push_back({operands[slot], extent, footprint.begin(), footprint.end()});
+        .push_back({&operand, extent, footprint.begin(), footprint.end()});
   }
 }
 
@@ -137,9 +140,10 @@ void MemberAliasing::check() {
   for (const Matrix& output : outputs_) longest = std::max(longest, output.end - output.begin);
   const auto check_from = [&](auto output, const Matrix& other) {
     for (; output != outputs_.end() && output->begin < other.end; ++output) {
-      if (output->end > other.begin && !interleave({output->operand, output->extent, single},
-                                                   {other.operand, other.extent, single})) {
-        fail(GEMM8_INVALID_ARGUMENT, "one member's c overlaps another's %s", other.operand.name);
+      if (output->end > other.begin &&
+          !interleave({output->begin, *output->operand, output->extent, single},
+                      {other.begin, *other.operand, other.extent, single})) {
+        fail(GEMM8_INVALID_ARGUMENT, "one member's c overlaps another's %s", other.operand->name);
       }
     }
   };

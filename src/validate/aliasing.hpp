@@ -9,18 +9,17 @@
 namespace gemm8::detail {
 
 // For a result of `rows` rows that is not empty, over all of `batch`.
-void check_operands(const Problem& problem, const Operands& operands, int64_t rows,
-                    const Batch& batch);
+void check_operands(const Problem& problem, const Member& member, int64_t rows, const Batch& batch);
 
 // The same between the members of pointer groups, for their A, B and C.
 class MemberAliasing {
  public:
-  void add(const Problem& problem, const Operands& operands);
+  void add(const Problem& problem, const Member& member);
   void check();
 
  private:
   struct Matrix {
-    Operand operand;
+    const Operand* operand;
     Problem::Extent extent;
     uintptr_t begin, end;
   };

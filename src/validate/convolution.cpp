@@ -106,6 +106,7 @@ ConvolutionProblem::ConvolutionProblem(const gemm8_convolution_desc& desc) {
   describe_filter(desc, shape);
   describe_epilogue(desc.epilogue, problem_);
   split_into_members(shape);
+  problem_.classify_operands();
 }
 
 void ConvolutionProblem::describe_filter(const gemm8_convolution_desc& desc,

@@ -95,6 +95,7 @@ void describe_matmul(const gemm8_matmul_desc& desc, Problem& problem) {
   describe_b(desc, problem);
   describe_epilogue(desc.epilogue, problem);
   describe_batch(desc, problem.batch);
+  problem.classify_operands();
   check_batch_strides(problem);
 }
 
@@ -111,6 +112,7 @@ void describe_elementwise(const gemm8_elementwise_desc& desc, Problem& problem) 
                            "zero_point"};
   problem.a_quantization.type = operands[kA].type;
   describe_epilogue(desc.epilogue, problem);
+  problem.classify_operands();
 }
 
 }  // namespace gemm8::detail
