@@ -32,6 +32,9 @@ CaseList select_cases(const Selection& selection, uint64_t seed) {
   const bool generates = selection.random > 0 || selection.pairs;
   const bool reads = !generates || !request.arguments.empty() || !request.case_texts.empty();
   CaseList cases = reads ? read_cases(request) : CaseList();
+  for (const std::string& warning : cases.warnings) {
+    std::fprintf(stderr, "gemm8: %s\n", warning.c_str());
+  }
   for (int64_t i = 0; i < selection.random; ++i) cases.add(random_case(seed, i), "--random", i + 1);
   if (selection.pairs) {
     int64_t number = 0;
@@ -78,10 +81,10 @@ int run_cases(const Selection& selection, const Settings& settings, const Report
   return tally.count(Status::failed) > 0 ? kExitFailed : 0;
 }
 
-int list_cases(const Selection& selection, uint64_t seed) {
+int list_cases(const Selection& selection, uint64_t seed, bool json) {
   const CaseList cases = select_cases(selection, seed);
   for (size_t i = selection.shard; i < cases.size(); i += selection.shards) {
-    std::puts(cases.line(i).c_str());
+    std::puts((json ? to_json(cases[i]) : cases.line(i)).c_str());
   }
   return 0;
 }

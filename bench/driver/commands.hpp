@@ -28,7 +28,7 @@ struct Reports {
 
 // `check`, or `perf` if the settings have a time.
 int run_cases(const Selection& selection, const Settings& settings, const Reports& reports);
-int list_cases(const Selection& selection, uint64_t seed);
+int list_cases(const Selection& selection, uint64_t seed, bool json);
 int dump_kernels(const Selection& selection, const Settings& settings);
 int show_info();
 

@@ -36,7 +36,7 @@ void add_options(CLI::App& command, Options& o) {
   command.add_option("--case", o.selection.request.case_texts, "A case, as a line of a file")
       ->allow_extra_args(false);
   command.add_option("--as", o.as, "How to read AMD's 8-field lines (both)")
-      ->check(CLI::IsMember({"gemm", "eltwise", "both"}));
+      ->transform(CLI::IsMember({"gemm", "eltwise", "both"}, CLI::ignore_case));
   command.add_option("--random", o.selection.random, "Add this many random cases")
       ->check(CLI::Range(int64_t{1}, kMostRandomCases));
   command.add_flag("--pairs", o.selection.pairs, "Add cases with every pair of options");
@@ -44,11 +44,12 @@ void add_options(CLI::App& command, Options& o) {
       ->type_name("I/N");
   command.add_option("--seed", o.seed, "For the data and for generated cases (0)")->type_name("N");
   command.add_option("--isa", o.isa, "Demand an ISA, or each that this CPU can run")
-      ->check(CLI::IsMember({"portable", "avx2", "avx_vnni", "avx512_vnni", "amx", "all"}));
+      ->transform(CLI::IsMember({"portable", "avx2", "avx_vnni", "avx512_vnni", "amx", "all"},
+                                CLI::ignore_case));
   command.add_option("--threads", o.threads, "The most threads of a call")
       ->check(CLI::Range(1, GEMM8_MAX_THREADS));
   command.add_option("--fill", o.fill, "The distribution of the data (full)")
-      ->check(CLI::IsMember({"full", "extreme", "bell"}));
+      ->transform(CLI::IsMember({"full", "extreme", "bell"}, CLI::ignore_case));
   command.add_option("--memory", o.gibibytes, "Skip cases that need more GiB (3/4 of this host's)")
       ->check(CLI::Range(0.001, 1e6));
 }
@@ -56,10 +57,9 @@ void add_options(CLI::App& command, Options& o) {
 void add_run_options(CLI::App& command, Options& o) {
   command.add_option("--impl", o.implementation, "A peer to run instead of gemm8");
   command.add_option("--guard", o.guard, "The side of each buffer with a guard page")
-      ->check(CLI::IsMember({"after", "before"}));
+      ->transform(CLI::IsMember({"after", "before"}, CLI::ignore_case));
   command.add_option("--expect", o.expect, "Compare with the checksums of an earlier --json run")
       ->type_name("FILE");
-  command.add_flag("--json", o.reports.json, "Print an object for each case, and nothing else");
   command.add_option("--junit", o.reports.junit_path, "Write JUnit XML too")->type_name("FILE");
   command.add_flag("-v,--verbose", o.reports.verbose, "Print passed and skipped cases too");
 }
@@ -74,6 +74,9 @@ std::optional<uint64_t> whole_number(std::string_view text) {
 Selection selection_from(const Options& o, const CLI::App& command) {
   Selection selection = o.selection;
   selection.request.arguments = command.remaining();
+  for (const CLI::Option* option : command.get_options()) {
+    selection.request.own_options.push_back(option->get_name());
+  }
   if (o.as != "both") selection.request.as = o.as == "gemm" ? ReadAs::gemm : ReadAs::eltwise;
   const size_t slash = std::min(o.shard.find('/'), o.shard.size());
   const auto index = whole_number(o.shard.substr(0, slash));
@@ -136,6 +139,18 @@ void warn_of_environment() {
   if (gemm8_get_host_info(&host) == GEMM8_OK) std::fputs(host.environment_errors, stderr);
 }
 
+// Last first, as CLI11 wants them. It would take benchdnn's -v6 for the two options -v and -6.
+std::vector<std::string> arguments_for_parser(int argc, char** argv) {
+  std::vector<std::string> arguments;
+  for (int i = argc - 1; i > 0; --i) {
+    std::string& argument = arguments.emplace_back(argv[i]);
+    if (argument.starts_with("-v") && whole_number(argument.substr(2))) {
+      argument.replace(0, 2, "--verbose=");
+    }
+  }
+  return arguments;
+}
+
 int run_program(int argc, char** argv) {
   CLI::App app("Checks and times gemm8, the exact int8 matrix product.", "gemm8");
   app.set_version_flag("--version", gemm8_version());
@@ -148,12 +163,15 @@ int run_program(int argc, char** argv) {
   CLI::App* info = app.add_subcommand("info", "Show the CPU, the chosen ISA and the reasons");
   for (CLI::App* command : {check, perf, list, dump}) add_options(*command, o);
   for (CLI::App* command : {check, perf}) add_run_options(*command, o);
+  for (CLI::App* command : {check, perf, list}) {
+    command->add_flag("--json", o.reports.json, "Print an object for each case, and nothing else");
+  }
   check->add_flag("--shrink", o.reports.shrink, "Reduce failing cases, as with generated ones")
       ->excludes("--expect");
   perf->add_option("--time", o.seconds, "Seconds to spend on each case (0.1)")
       ->check(CLI::Range(0.0, 3600.0));
   try {
-    app.parse(argc, argv);
+    app.parse(arguments_for_parser(argc, argv));
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() != 0 && app.get_subcommands().empty()) {
       throw InputError("gemm8: the first argument must be check, perf, list, dump, info or --help");
@@ -165,7 +183,7 @@ int run_program(int argc, char** argv) {
   const CLI::App& command = *app.get_subcommands().front();
   const Selection selection = selection_from(o, command);
   const Settings settings = settings_from(o, command.get_name());
-  if (list->parsed()) return list_cases(selection, settings.data.seed);
+  if (list->parsed()) return list_cases(selection, settings.data.seed, o.reports.json);
   warn_of_environment();
   if (dump->parsed()) return dump_kernels(selection, settings);
   o.reports.shrink |=

@@ -1,5 +1,5 @@
 if(TARGET gemm8_program)
-  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   gemm8_add_test(driver_test ${sources})
   add_dependencies(driver_test gemm8_program)
 endif()

@@ -71,6 +71,11 @@ TEST_F(Program, CheckEndsWithTheCounts) {
 TEST_F(Program, TakesBenchdnnOptionsAmongItsOwn) {
   EXPECT_EQ(run("check --dt=u8:s8:f32,s8:s8:s8 --threads=1 --attr-post-ops=,relu 9x20:20x11"), 0);
   EXPECT_EQ(last_line(), "tests:4 passed:4 skipped:0 mistrusted:0 failed:0");
+  EXPECT_EQ(run("check --matmul -v6 --fill=BELL --dt=s8 --grouped=0:3:9+0+2 11x20:3x20x17"), 0);
+  EXPECT_HAS(out, "more_groups=1x2x17x20");
+  EXPECT_EQ(last_line(), "tests:1 passed:1 skipped:0 mistrusted:0 failed:0");
+  EXPECT_EQ(run("list --dt=u8:s8:f32 cases.txt"), 0);
+  EXPECT_HAS(err, "'--dt=u8:s8:f32' has no effect");
 }
 
 TEST_F(Program, ListsLinesThatRunAgainAndShardsThem) {
@@ -79,6 +84,8 @@ TEST_F(Program, ListsLinesThatRunAgainAndShardsThem) {
   ASSERT_EQ(all.size(), 13U);
   EXPECT_EQ(run("list --shard=2/5 cases.txt"), 0);
   EXPECT_EQ(lines, (std::vector{all[2], all[7], all[12]}));
+  EXPECT_EQ(run("list --json --shard=7/13 cases.txt"), 0);
+  EXPECT_EQ(out, R"({"case":")" + all[7] + R"(","kind":"gemm"})" + "\n");
   EXPECT_EQ(run("check --case='" + all[7] + "' --case '" + all[0] + "'"), 0);
   EXPECT_EQ(last_line(), "tests:2 passed:2 skipped:0 mistrusted:0 failed:0");
   EXPECT_EQ(run("check --shard=19/20 cases.txt"), 0);
@@ -102,6 +109,7 @@ TEST_F(Program, RefusesBadInputBeforeAnyCaseRuns) {
       {"check --shard=1 cases.txt", "--shard"},
       {"check --impl=other cases.txt", "--impl=other"},
       {"check --frobnicate cases.txt", "frobnicate"},
+      {"check --thraeds=2 cases.txt", "did you mean '--threads'?"},
       {"check --junit=missing/report.xml cases.txt", "missing/report.xml: cannot be written"},
       {"check --expect=missing.json cases.txt", "missing.json: cannot be read"},
       {"check --expect=cases.txt cases.txt", "cases.txt:1: not a line of"},

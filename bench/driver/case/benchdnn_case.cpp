@@ -4,6 +4,7 @@
 
 #include "bench/driver/case/benchdnn_options.hpp"
 #include "bench/driver/case/layout.hpp"
+#include "bench/driver/case/limits.hpp"
 #include "bench/driver/case/skip_reasons.hpp"
 #include "bench/driver/case/validate.hpp"
 
@@ -49,9 +50,15 @@ class Translator {
     set_matrices();
     if (settings_.bias)
       c_.bias = operand(*settings_.bias, masked(settings_.bias_mask, kDestination));
+    if (const auto& scale = settings_.output_scale) {
+      const Operand factor = parameter({std::nullopt, std::nullopt, scale}, kDestination, "");
+      if (factor) c_.post_ops.push_back({.op = GEMM8_OP_SCALE_SHIFT, .operand = factor});
+    }
     for (const Step& step : settings_.steps) add_step(step);
     add_output_step();
     if (c_.post_ops.size() > GEMM8_MAX_POST_OPS) skip(skip_reason::kLongChain);
+    if (std::max({c_.m, c_.n, c_.k}) > GEMM8_MAX_DIMENSION) skip(skip_reason::kLongDimension);
+    if (operand_bytes(c_) > static_cast<double>(kMaxCaseBytes)) skip(skip_reason::kWideStrides);
     validate(c_);
     return std::move(c_);
   }
@@ -92,11 +99,6 @@ class Translator {
     Sizes& source = dims_[kSource];
     Sizes& weights = dims_[kWeights];
     const auto text = [&] { return integers_text(source) + ':' + integers_text(weights); };
-    if (settings_.is_grouped) {  // the weights have a further dimension, for the groups
-      skip(skip_reason::kGrouped);
-      source.erase(source.begin(), source.end() - 2);
-      weights = {source.back(), weights.back()};
-    }
     if (weights.size() != rank()) {
       throw Mistake("the two tensors of " + text() + " differ in their number of dimensions");
     }
@@ -222,7 +224,7 @@ class Translator {
     if (!result) return result;
     result.value = given->value;
     if (result.value && !layout::holds(result.type, *result.value)) {
-      result.type = &parameters == &settings_.scales ? GEMM8_F32 : GEMM8_S32;
+      result.type = &parameters == &settings_.zero_points ? GEMM8_S32 : GEMM8_F32;
     }
     return result;
   }
@@ -264,6 +266,7 @@ class Translator {
 }  // namespace
 
 Case make_case(const Settings& settings, const Problem& problem) {
+  if (settings.grouping) return make_grouped_case(*settings.grouping, settings, problem);
   return Translator(settings, problem).translate();
 }
 

@@ -6,21 +6,60 @@
 namespace gemm8::driver {
 namespace {
 
-// A spreadsheet puts a cell in quotes if it has commas or quotes, and doubles the latter.
-std::string without_cell_quotes(std::string_view line) {
-  line = trim(line);
-  if (!line.starts_with('"')) return std::string(line);
-  std::string text;
-  for (size_t i = 1; i < line.size(); ++i) {
-    if (line[i] == '"' && !line.substr(++i).starts_with('"')) {
-      return text + ' ' + std::string(trim(line.substr(i), " ,;"));
+constexpr std::string_view kCellSeparators = ",;";
+
+bool is_option(std::string_view token) { return token.starts_with("--"); }
+
+// No element of an option's list starts like this, so a comma before it ends a cell.
+bool starts_cell(std::string_view text) {
+  return is_option(text) || text.starts_with('"') || text.starts_with('#') ||
+         benchdnn::looks_like_problem(text.substr(0, text.find_first_of(" ,;")));
+}
+
+// In such a file the commas that end a line are empty cells, and not empty elements of a list.
+bool is_spreadsheet(std::string_view text) {
+  while (!text.empty()) {
+    std::string_view line = take_until(text, '\n');
+    line = take_until(line, '#');
+    if (lower(line).starts_with("--reset,") || line.find(",--") != std::string_view::npos ||
+        line.starts_with('"')) {
+      return true;
     }
-    text += line[i];
+  }
+  return false;
+}
+
+// A spreadsheet puts a cell in quotes if it has commas or quotes, and doubles the latter.
+std::string take_quoted_cell(std::string_view& line) {
+  std::string cell;
+  for (line.remove_prefix(1);; line.remove_prefix(1)) {
+    cell += take_until(line, '"');
+    if (!line.starts_with('"')) return cell;
+    cell += '"';
+  }
+}
+
+// The line with blanks between its cells.
+std::string without_cells(std::string_view line) {
+  std::string text;
+  bool is_in_name = false;
+  while (!line.empty()) {
+    const size_t separators = std::min(line.find_first_not_of(kCellSeparators), line.size());
+    if (separators > 0) {
+      const bool ends_cell = !is_in_name && starts_cell(line.substr(separators));
+      text += ends_cell ? " " : line.substr(0, separators);
+      line.remove_prefix(separators);
+    } else if (line[0] == '"' && !is_in_name && (text.empty() || text.back() == ' ')) {
+      text += take_quoted_cell(line) + ' ';
+      line.remove_prefix(std::min(line.find_first_not_of(kCellSeparators), line.size()));
+    } else {
+      is_in_name ^= line[0] == '"';
+      text += line[0];
+      line.remove_prefix(1);
+    }
   }
   return text;
 }
-
-bool is_option(std::string_view token) { return token.starts_with("--"); }
 
 // Whether a '#' inside the token is part of a name, a path or a pattern.
 bool may_hold_hash(std::string_view before) {
@@ -38,7 +77,7 @@ bool continues(std::string_view token, std::string_view next) {
 }
 
 std::vector<std::string> tokens_of(std::string_view line) {
-  const std::string text = without_cell_quotes(line);
+  const std::string text = without_cells(line);
   std::vector<std::string> tokens;
   for (std::string_view word : split_fields(text, " ")) {
     const size_t hash = word.find('#');
@@ -81,8 +120,9 @@ void read_benchdnn_batch(Source& source, Reader& reader) {
       fail_at(source.name(), token_line, mistake.what());
     }
   };
+  const std::string_view padding = is_spreadsheet(source.text()) ? " ,;" : " ";
   for (std::string_view line; source.next_line(line);) {
-    for (const std::string& piece : tokens_of(line)) {
+    for (const std::string& piece : tokens_of(trim(line, padding))) {
       if (!is_open && piece != "\\") {
         finish();
         token.clear();

@@ -68,9 +68,10 @@ constexpr std::array kListOptions{
     ListOption{"--wtag", assign_tag<kWeights>},
     ListOption{"--dtag", assign_tag<kDestination>},
     ListOption{"--encoding", assign<&Settings::is_sparse, is_given>},
-    ListOption{"--grouped", assign<&Settings::is_grouped, is_given>},
+    ListOption{"--grouped", assign<&Settings::grouping, parse_grouping>},
     ListOption{"--strides", assign<&Settings::strides, parse_tensor_strides>},
     ListOption{"--runtime_dims_masks", runtime_masks},
+    ListOption{"--attr-oscale", assign<&Settings::output_scale, parse_output_scale>},
     ListOption{"--attr-scales", assign<&Settings::scales, parse_scales>},
     ListOption{"--attr-zero-points", assign<&Settings::zero_points, parse_zero_points>},
     ListOption{"--attr-precomputed-reductions", reductions},
@@ -100,6 +101,11 @@ constexpr std::array kToolOptions{"--matmul",
                                   "--allow-enum-tags-only",
                                   "--cpu-isa-hints",
                                   "--fast-ref",
+                                  "--fast-ref-gpu",
+                                  "--attr-same-pd-check",
+                                  "--stream-kind",
+                                  "--num-streams",
+                                  "--execution-mode",
                                   "--mem-check",
                                   "--memory-kind",
                                   "--canonical",
@@ -155,7 +161,7 @@ void Options::set_list(size_t index, std::string_view values) {
   lists_[index] = std::move(list);
 }
 
-void Options::set(std::string_view token) {
+void Options::set(std::string_view token, const Words& other_names) {
   if (needs_value(token)) throw Mistake(quote(token) + " needs '=' and a value, without blanks");
   std::string_view value = token;
   const std::string name = lower(take_until(value, '='));
@@ -173,6 +179,7 @@ void Options::set(std::string_view token) {
     Words known = names_in(kListOptions);
     known.insert(known.end(), {"--batch", "--reset", "--match"});
     known.insert(known.end(), kToolOptions.begin(), kToolOptions.end());
+    known.insert(known.end(), other_names.begin(), other_names.end());
     fail_unknown("option", name, known);
   }
 }

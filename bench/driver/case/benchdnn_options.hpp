@@ -55,16 +55,24 @@ struct Step {
   std::vector<int64_t> strides;
 };
 
+// How --grouped cuts one dimension of the source.
+struct Grouping {
+  bool cuts_rows = false;
+  std::vector<int64_t> sizes;  // empty if benchdnn is to make them up
+};
+
 // One element from the list of every option.
 struct Settings {
   PerTensor<DataType> types;
   PerTensor<Tag> tags;
   PerTensor<std::vector<int64_t>> strides;
   Parameters scales, zero_points;
+  std::optional<Parameter> output_scale;  // of earlier releases: after the bias, before the steps
   std::vector<Step> steps;
   std::optional<DataType> bias;
   Mask bias_mask{2};
-  bool is_sparse = false, is_grouped = false, has_dropout = false, rounds_at_random = false;
+  std::optional<Grouping> grouping;
+  bool is_sparse = false, has_dropout = false, rounds_at_random = false;
 };
 
 struct Problem {
@@ -82,8 +90,8 @@ class Options {
  public:
   Options();
 
-  // Any option but --batch. Throws a Mistake.
-  void set(std::string_view token);
+  // Any option but --batch. Throws a Mistake, which may suggest one of the `other_names`.
+  void set(std::string_view token, const Words& other_names);
   // Whether the option is one that needs "=VALUE".
   static bool needs_value(std::string_view token);
 
@@ -112,13 +120,17 @@ DataType parse_data_type(std::string_view text);
 PerTensor<DataType> parse_data_types(std::string_view text);
 Tag parse_tag(std::string_view text);
 PerTensor<std::vector<int64_t>> parse_tensor_strides(std::string_view text);
+std::optional<Parameter> parse_output_scale(std::string_view text);
 Parameters parse_scales(std::string_view text);
 Parameters parse_zero_points(std::string_view text);
 std::vector<Step> parse_steps(std::string_view text);
+std::optional<Grouping> parse_grouping(std::string_view text);
 uint32_t parse_mask_bits(std::string_view text);
 std::function<bool(const std::string&)> parse_pattern(std::string_view text);
 
 // What benchdnn would compute, as a valid case or a skipped one. Throws a Mistake.
 Case make_case(const Settings& settings, const Problem& problem);
+// The same under --grouped.
+Case make_grouped_case(const Grouping& grouping, Settings settings, Problem problem);
 
 }  // namespace gemm8::driver::benchdnn

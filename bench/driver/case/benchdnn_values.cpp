@@ -23,6 +23,7 @@ constexpr std::array kDataTypes{
     DataType{"s4", 0, true},
     DataType{"u4", 0, true},
     DataType{"u3", 0, true},
+    DataType{"s2", 0, true},
     DataType{"u2", 0, true},
     DataType{"f64", 0},
     DataType{"e8m0", 0},
@@ -50,11 +51,21 @@ constexpr std::array kParameterPolicies{
     Policy{"dynamic_fp", {kAllDimensions}, true},
 };
 constexpr std::array kStepPolicies{
-    Policy{"common", {}},      Policy{"host_scalar", {}},
-    Policy{"per_oc", {2}},     Policy{"per_ocic", {3}},
-    Policy{"per_dim_0", {1}},  Policy{"per_dim_1", {2}},
-    Policy{"per_dim_01", {3}}, Policy{"per_dim_2", {4}},
-    Policy{"per_dim_3", {8}},  Policy{"per_tensor", {kAllDimensions}},
+    Policy{"common", {}},
+    Policy{"host_scalar", {}},
+    Policy{"per_oc", {2}},
+    Policy{"per_ocic", {3}},
+    Policy{"per_dim_0", {1}},
+    Policy{"per_dim_1", {2}},
+    Policy{"per_dim_01", {3}},
+    Policy{"per_dim_2", {4}},
+    Policy{"per_dim_3", {8}},
+    Policy{"per_tensor", {kAllDimensions}},
+    // Of earlier releases, for four dimensions.
+    Policy{"per_mb_spatial", {13}},
+    Policy{"per_spatial", {12}},
+    Policy{"per_mb_w", {9}},
+    Policy{"per_w", {8}},
 };
 
 template <class Table>
@@ -64,19 +75,26 @@ Policy parse_policy(std::string_view text, const Table& policies) {
   fail_unknown("policy", text, names_in(policies));
 }
 
+// Earlier releases marked a value that is given at run time with a star.
+std::string_view without_star(std::string_view value) {
+  return value.substr(0, value.size() - (value.ends_with('*') ? 1 : 0));
+}
+
 // "POLICY[:VALUE][:TYPE[:GROUPS]]".
 Parameter parse_parameter(std::string_view text, bool is_scale) {
-  const Policy policy = parse_policy(take_until(text, ':'), kParameterPolicies);
+  const Policy policy = parse_policy(without_star(take_until(text, ':')), kParameterPolicies);
   Parameter parameter{.mask = policy.mask,
                       .type = parse_data_type(is_scale ? "f32" : "s32"),
                       .is_found = policy.is_found};
   if (policy.mask.bits == 0) {
-    const std::string_view value = take_until(text, ':');
+    const std::string_view value = without_star(take_until(text, ':'));
     using Limits = std::numeric_limits<int32_t>;
     parameter.value = is_scale ? parse_number("the scale", value)
                                : static_cast<double>(parse_integer("the zero point", value,
                                                                    Limits::min(), Limits::max()));
     if (is_scale && !(parameter.value >= 0)) throw Mistake("a scale must not be negative");
+  } else if (to_number(without_star(text))) {
+    text = {};  // in earlier releases, only a seed for the values that benchdnn draws
   }
   if (!text.empty()) parameter.type = parse_data_type(take_until(text, ':'));
   if (!is_scale && !parameter.type.is_integer)
@@ -126,8 +144,8 @@ const std::vector<Algorithm>& algorithms() {
         {"relu",  "linear",      "clip",      "swish", "elu",      "pow",      "soft_relu",
          "srelu", "hardsigmoid", "hardswish", "mish",  "round",    "abs",      "exp",
          "log",   "sqrt",        "square",    "tanh",  "gelu_erf", "gelu_tanh"});
-    add(Family::binary,
-        {"add", "sub", "mul", "div", "min", "max", "eq", "ne", "lt", "le", "gt", "ge"});
+    add(Family::binary, {"add", "sub", "mul", "div", "min", "max", "eq", "ne", "lt", "le", "gt",
+                         "ge", "mul_inplace"});
     return table;
   }();
   return kAlgorithms;
@@ -180,7 +198,8 @@ Step parse_step(std::string_view entry) {
       if (rest.empty()) throw Mistake(quote(entry) + " needs a type, as in add:f32");
       step.type = parse_data_type(next(""));
       step.mask = parse_policy(next("common"), kStepPolicies).mask;
-      step.tag = parse_tag(next(""));
+      // "grouped" is the layout of a grouped result, whose groups lie one after another.
+      if (const auto tag = next(""); tag != "grouped") step.tag = parse_tag(tag);
       if (!rest.empty()) step.strides = parse_integers("a stride", next(""), 0, kMaxStride);
       break;
     case Family::select:  // never run, so the layouts of its two operands do not matter
@@ -241,6 +260,11 @@ PerTensor<std::vector<int64_t>> parse_tensor_strides(std::string_view text) {
   return strides;
 }
 
+std::optional<Parameter> parse_output_scale(std::string_view text) {
+  if (text.empty() || text == "none") return std::nullopt;
+  return parse_parameter(text, true);
+}
+
 Parameters parse_scales(std::string_view text) { return parse_parameters(text, true); }
 Parameters parse_zero_points(std::string_view text) { return parse_parameters(text, false); }
 
@@ -252,6 +276,25 @@ std::vector<Step> parse_steps(std::string_view text) {
     steps.push_back(parse_step(entry));
   }
   return steps;
+}
+
+// "DIMENSION:COUNT:SIZE+SIZE...[:LARGEST]", or a word for the sizes.
+std::optional<Grouping> parse_grouping(std::string_view text) {
+  if (trim(text, ":").empty()) return std::nullopt;
+  const Words parts = split(text, ':');
+  if (parts.size() < 3)
+    throw Mistake(quote(text) + " must be DIMENSION:COUNT:SIZES, as in 0:2:8+4");
+  Grouping grouping{parse_integer("the dimension", parts[0], 0, kMaxRank) == 0};
+  const int64_t count = parse_integer("the count", parts[1], 1, kMaxProducts);
+  if (!parts[2].empty() && !is_digit(parts[2][0])) return grouping;
+  for (const std::string_view size : split(parts[2], '+')) {
+    grouping.sizes.push_back(parse_integer("a size", size, 0, GEMM8_MAX_DIMENSION));
+  }
+  if (std::ssize(grouping.sizes) != count) {
+    throw Mistake("there are " + std::to_string(grouping.sizes.size()) + " sizes for " +
+                  std::to_string(count) + " groups");
+  }
+  return grouping;
 }
 
 uint32_t parse_mask_bits(std::string_view text) {
@@ -272,8 +315,8 @@ Problem parse_problem(std::string_view token) {
   Problem problem{.text = std::string(token)};
   const std::string sizes = lower(sizes_of(token));
   const Words tensors = split(sizes, ':');
-  problem.source = parse_integers("a size", tensors[0], 0, GEMM8_MAX_DIMENSION);
-  problem.weights = parse_integers("a size", tensors[1], 0, GEMM8_MAX_DIMENSION);
+  problem.source = parse_integers("a size", tensors[0], 0, kMaxCaseBytes);
+  problem.weights = parse_integers("a size", tensors[1], 0, kMaxCaseBytes);
   for (const size_t rank : {problem.source.size(), problem.weights.size()}) {
     if (rank < 2 || rank > kMaxRank) {
       throw Mistake("each tensor of " + quote(sizes) + " must have 2 to " +

@@ -78,6 +78,7 @@ void CaseList::add(const Case& c, std::string_view file, int64_t line_number) {
 CaseList read_cases(const Request& request) {
   Reader reader;
   reader.as = request.as;
+  reader.own_options.assign(request.own_options.begin(), request.own_options.end());
   const std::vector<std::string> tokens = in_reading_order(request.arguments);
   int64_t position = 0;
   for (const std::string& token : tokens) read_argument(reader, token, ++position);

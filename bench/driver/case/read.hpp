@@ -25,6 +25,7 @@ struct Request {
   std::vector<std::string> arguments;
   std::vector<std::string> case_texts;  // each is read like a file
   ReadAs as = ReadAs::both;
+  std::vector<std::string> own_options;  // the program's, which a mistyped option may be near to
 };
 
 // Keeps each case as its line, which is a tenth of the size of a Case. So what runs is also

@@ -81,7 +81,8 @@ void Reader::read_token(std::string_view token, std::string_view file, int64_t l
     if (token.size() == kBatch.size()) throw Mistake("--batch needs a file");
     return include(token.substr(kBatch.size()));
   }
-  if (token.starts_with('-')) return options.set(token);
+  if (token.starts_with('-'))
+    return options.set(token, open_files_.empty() ? own_options : Words{});
 
   waiting_.push_back({benchdnn::parse_problem(token), options, std::string(file), line});
   has_read_problems = true;

@@ -31,6 +31,7 @@ class Reader {
   CaseList cases;
   ReadAs as = ReadAs::both;
   benchdnn::Options options;
+  Words own_options;  // see Request
   bool has_read_problems = false;
 
   // A fuzzer lowers the limit, and keeps away from the file system.

@@ -77,9 +77,12 @@ Record parse_fields(std::string_view text) {
     const std::string_view field = *next++;
     return {name, field == "-" ? std::nullopt : std::optional(parse_integer(name, field, 0, most))};
   };
-  record.m = number("m", GEMM8_MAX_DIMENSION);
-  record.n = number("n", GEMM8_MAX_DIMENSION);
-  if (!record.is_short) record.k = number("k", GEMM8_MAX_DIMENSION);
+  // A skipped case may have come from a format with longer sizes.
+  const bool says_skip = text.find("skip=") != std::string_view::npos;
+  const int64_t longest = says_skip ? kMaxCaseBytes : GEMM8_MAX_DIMENSION;
+  record.m = number("m", longest);
+  record.n = number("n", longest);
+  if (!record.is_short) record.k = number("k", longest);
   record.lda = number("lda", kMaxStride);
   record.ldb = number("ldb", kMaxStride);
   if (!record.is_short) record.ldc = number("ldc", kMaxStride);

@@ -20,6 +20,11 @@ bool is_column_names(std::string_view text) {
   }
   constexpr std::array kOrder{"stor", "transa", "transb", "op_a", "op_b", "m",
                               "n",    "k",      "lda",    "ldb",  "ldc"};
+  // A line of prose, or a garbled record, must not vanish as a header.
+  const auto is_named = [&](const char* known) {
+    return std::find(names.begin(), names.end(), known) != names.end();
+  };
+  if (std::count_if(kOrder.begin(), kOrder.end(), is_named) < 2) return false;
   int previous = -1;
   for (const std::string_view name : names) {
     const std::optional<int> place = find_word(name, kOrder);

@@ -40,6 +40,18 @@ double group_bytes(const Case& c) {
   return bytes;
 }
 
+// Without padding. Nothing is allocated for a skipped case, so its strides do not matter.
+double dense_bytes(const Case& c) {
+  const auto bytes = [&](const Matrix& matrix, Shape shape) {
+    double elements = static_cast<double>(shape.rows) * static_cast<double>(shape.columns);
+    for (size_t d = 0; d < matrix.batch_strides.size(); ++d) {
+      if (matrix.batch_strides[d] != 0) elements *= static_cast<double>(c.batch_dims[d]);
+    }
+    return elements * layout::bytes_of(matrix.type);
+  };
+  return bytes(c.a, shape_of_a(c)) + bytes(c.b, shape_of_b(c)) + bytes(c.c, {c.m, c.n});
+}
+
 void check_size(const Case& c) {
   if (c.name.size() > kMaxNameBytes) {
     throw Mistake("the name is longer than the limit of " + std::to_string(kMaxNameBytes) +
@@ -48,12 +60,7 @@ void check_size(const Case& c) {
   require(c.batch_dims.size() <= GEMM8_MAX_BATCH_RANK, "the batch has more dimensions than ",
           std::to_string(GEMM8_MAX_BATCH_RANK));
   require(c.batch_dims.empty() || c.pointers == 0, "batch and pointers exclude each other");
-  double bytes = 0;
-  if (c.more_groups.empty()) {
-    bytes = group_bytes(c);
-  } else {
-    for (const Case& group : groups_of(c)) bytes += group_bytes(group);
-  }
+  const double bytes = c.skip.empty() ? operand_bytes(c) : dense_bytes(c);
   if (bytes > static_cast<double>(kMaxCaseBytes)) {
     throw Mistake("the case needs " + number_text(static_cast<float>(std::ceil(bytes * 0x1p-30))) +
                   " GiB of memory; the limit is " + std::to_string(kMaxCaseBytes >> 30) + " GiB");
@@ -231,12 +238,21 @@ Shape patch_matrix(const Convolution& conv, int64_t out_channels) {
   return patches;
 }
 
+double operand_bytes(const Case& c) {
+  if (c.more_groups.empty()) return group_bytes(c);
+  double bytes = 0;
+  for (const Case& group : groups_of(c)) bytes += group_bytes(group);
+  return bytes;
+}
+
 void validate(const Case& c) {
   check_size(c);
   require(c.kind == Kind::gemm || (c.batch_dims.empty() && c.pointers == 0 &&
                                    c.shortlist_from == 0 && c.call == Call::matmul),
           "batch, pointers, shortlist and call are for products");
   if (!c.skip.empty()) return;
+  require(std::max({c.m, c.n, c.k}) <= GEMM8_MAX_DIMENSION, "a size is above the limit of ",
+          std::to_string(GEMM8_MAX_DIMENSION));
   require(c.pointers > 0 || (!c.shared_b && c.more_groups.empty()),
           "shared_b and more_groups need pointers");
   check_matrix("A", c.a, shape_of_a(c));

@@ -14,6 +14,10 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
+std::string one_line(const Json& json) {
+  return json.dump(-1, ' ', true, Json::error_handler_t::replace);
+}
+
 void add_expectation(const std::string& text, const DataOptions& data, Expectations& expected) {
   const Json record = Json::parse(text, nullptr, false);
   if (!record.is_object() || !record.contains("case")) {
@@ -58,7 +62,14 @@ std::string to_json(const Record& record) {
   json["threads"] = result.threads;
   json["fill"] = name_of(record.settings.data.fill);
   json["seed"] = record.settings.data.seed;
-  return json.dump(-1, ' ', true, Json::error_handler_t::replace);
+  return one_line(json);
+}
+
+std::string to_json(const Case& c) {
+  Json json{{"case", to_line(c)}, {"kind", name_of(c.kind)}};
+  if (!c.skip.empty()) json["reason"] = c.skip;
+  if (!c.name.empty()) json["name"] = c.name;
+  return one_line(json);
 }
 
 Expectations read_expectations(const std::string& path, const DataOptions& data) {

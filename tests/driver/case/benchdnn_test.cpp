@@ -94,6 +94,8 @@ TEST(Benchdnn, WhatTheLibraryLacksIsSkippedWithItsReason) {
       {"--encoding=csr+0.99::", "sparse encoding"},
       {"--wtag=BA16a64b4a", "blocked layout"},
       {"--strides=::1x1", "strides that overlap"},
+      {"--strides=99999999999x1::", "strides that reach past the memory limit"},
+      {"--attr-post-ops=mul_inplace:f32", "a post-op that gemm8 lacks"},
       {"--attr-scales=wei:per_ocic:f16:32x1", "scales that vary along K"},
       {"--attr-zero-points=src:per_dim_1", "zero points that vary along K"},
       {"--attr-scales=wei:per_oc:f32:1x2", "scales or zero points for blocks of rows or columns"},
@@ -105,8 +107,53 @@ TEST(Benchdnn, WhatTheLibraryLacksIsSkippedWithItsReason) {
   for (const auto& [option, reason] : rows) {
     EXPECT_EQ(only_case(std::string("--dt=u8:s8:f32 ") + option + " 2x64:64x4").skip, reason);
   }
-  EXPECT_EQ(only_case("--dt=s8 --grouped=0:4:balanced 16x8:4x8x2").skip,
-            "grouped matmul with varying sizes");
+  EXPECT_EQ(only_case("--dt=s8 1x1:1x3000000000").skip, "a size beyond 31 bits");
+  EXPECT_EQ(only_case("--strides=99999999999x1:: 2x64:64x4").skip, "float GEMM");
+  for (const char* text :
+       {"--grouped=0:4:balanced 16x8:4x8x2", "--grouped=1:2:3+5 --dtag=acb 4x8:8x2",
+        "--grouped=0:2:3+5 --wtag=bac 8x4:2x4x2"}) {
+    EXPECT_EQ(only_case(std::string("--dt=s8 ") + text).skip,
+              "grouped matmul other than by listed rows");
+  }
+}
+
+TEST(Benchdnn, EachExpertWithRowsIsAPointerGroup) {
+  EXPECT_EQ(list("--dt=u8:s8:f32 --wtag=acb --grouped=0:4:0+3+1+5:5 --attr-scales=src:1+wei:5 "
+                 "--attr-zero-points=wei:1:s8 --attr-post-ops=mul:f16:3:grouped 9x8:4x8x6"),
+            Lines{"r n t n n 3 6 8 8 8 6 u8s8s32of32:pointers=1,more_groups=1x1x6x8/1x5x6x8,"
+                  "a_scale=vector,b_scale=vector,b_zp=scalar:s8,mul=matrix:f16"});
+  EXPECT_EQ(only_case("--dt=s8 --grouped=0:2:3+5 --attr-scales=wei:7:f32:4x1 8x8:2x8x6").skip,
+            "scales that vary along K");
+}
+
+TEST(Benchdnn, TheWordsOfEarlierReleases) {
+  EXPECT_EQ(keys_for("--attr-scales=src:common:0.5*+wei:per_oc:0.5* "
+                     "--attr-zero-points=src:common:-3* 2x3:3x4"),
+            "a_scale=scalar:0.5,a_zp=scalar:-3,b_scale=vector");
+  EXPECT_EQ(keys_for("--bia_dt=s8 --attr-oscale=common:2.25* --attr-post-ops=relu 2x3:3x4"),
+            "b_scale=none,bias=s8,scale_shift=scalar:2.25,relu");
+  EXPECT_EQ(keys_for("--attr-post-ops=add:f32:per_mb_w 2x3x4x5:2x3x5x6"),
+            keys_for("--attr-post-ops=add:f32:9 2x3x4x5:2x3x5x6"));
+}
+
+TEST(Benchdnn, TokensMayStandInTheCellsOfASpreadsheet) {
+  const Lines clean =
+      list("--reset\n--dt=s8,u8 --wtag=ba\n--attr-post-ops=relu, 2x3:3x4n\"a,1x1:1x1\" # b");
+  ASSERT_EQ(clean.size(), 4U);
+  for (const char* saved : {
+           R"(--reset,,,
+"--dt=s8,u8",--wtag=ba,,
+"--attr-post-ops=relu,","2x3:3x4n""a,1x1:1x1""",#,b)",
+           R"(--reset;;;
+--dt=s8,u8;--wtag=ba;;
+"--attr-post-ops=relu,";"2x3:3x4n""a,1x1:1x1""";#;b)",
+           R"("--dt=s8,u8" --wtag=ba "--attr-post-ops=relu," "2x3:3x4n""a,1x1:1x1""")",
+       }) {
+    EXPECT_EQ(list(saved), clean) << saved;
+  }
+  EXPECT_EQ(list("--dt=s8,u8,--wtag=ba,2x3:3x4,5x6:6x7"),
+            list("--dt=s8,u8 --wtag=ba 2x3:3x4 5x6:6x7"));
+  EXPECT_EQ(list("--dt=s8 --attr-post-ops=relu,\n2x3:3x4").size(), 2U);
 }
 
 TEST(Benchdnn, MistakesNameTheirLineAndCause) {
@@ -138,7 +185,10 @@ TEST(Benchdnn, MistakesNameTheirLineAndCause) {
       {"--dt=s8 --stag=abc 2x3:3x4", "does not fit"},
       {"--dt=s8 --stag=ab --strides=3x1:: 2x3:3x4", "both a tag and strides"},
       {"2x3:3x4 --stag=ab,\\", "ends after a backslash"},
-      {"1000000000x1000000000:1000000000x1000000000", "the limit is 16 GiB"},
+      {"1000000000x1000000000:1000000000x1000000000", "the limit is 64 GiB"},
+      {"--dt=s8 9999x9999x9999:9999x9999x1", "the limit is 64 GiB"},
+      {"--grouped=0:3:8+8", "2 sizes for 3 groups"},
+      {"--grouped=0:2:8+8 17x4:2x4x5", "must add up to M"},
       // The second would be refused for its K, if any were expanded before all are counted.
       {huge.substr(0, huge.find("--wtag")) + "1x1:1x1 1x1:2x1 1x1:1x1 1x1:1x1 1x1:1x1", "limit", 3},
       {huge + "1x1:1x1", "1e+12 cases; the limit is 4000000", 5},

@@ -201,7 +201,9 @@ TEST(Records, MistakesNameTheirLineAndCause) {
       {"s8s8s32of32:group_count=1\nr n n n n 1 1 1 1 1 1 none", "expected group_size", 2},
       {std::string("r n n\n\0", 7), "not a text file", 2},
       {"\n" + std::string(70000, 'r'), "longer than the limit", 2},
-      {"r n n n n 1000000000 1000000000 1000000000 - - - *", "the limit is 16 GiB"},
+      {"r n n n n 1000000000 1000000000 1000000000 - - - *", "the limit is 64 GiB"},
+      {"r n n n n 3000000000 1 1 - - - u8s8s32os32:name=skip=", "above the limit of 2147483647"},
+      {"these are the shapes that we use in production\nr n n 1 1 1 1 *", "cannot read 'these"},
       {"r n n n n 0 0 0 - - - u8s8s32os32:batch=1000000x1000000", "more products"},
   });
 }
