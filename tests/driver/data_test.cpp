@@ -83,6 +83,7 @@ TEST(Mistrust, NeedsEnoughElementsAndNoReasonInTheCase) {
   EXPECT_EQ(status("r n n n n 8 8" + blind + ",add=matrix"), Status::mistrusted);
   EXPECT_EQ(status("r n n n n 8 8 0 - - - u8s8s32os32"), Status::passed);
   EXPECT_EQ(status("r n n n n 8 8 16 - - - u8s8s32of32:clip=1:1"), Status::passed);
+  EXPECT_EQ(status("r n n n n 8 8 16 - - - u8s8s32of32:hardswish=0:0"), Status::passed);
   EXPECT_EQ(status("r n n n n 8 8 16 - - - u8s8s32os32:a_value=0"), Status::passed);
 }
 
@@ -92,6 +93,24 @@ TEST(Data, IsNarrowedWhereTheCaseFixesTheScales) {
     const auto c = result_of(std::string("r n n n n 32 64 3000 - - - u8s8s32os8:") + keys);
     EXPECT_GT(share(c, -127, -1) + share(c, 1, 126), 0.8) << keys;
   }
+}
+
+TEST(Data, KeepsMostSumsFromZeroUnderCoarseScales) {
+  const auto c = result_of("r n n n n 32 64 256 - - - s8s8s32of32:a_scale=4,b_scale=4,swish=0");
+  EXPECT_LT(share(c, 0, 0), 0.5);
+}
+
+TEST(Data, OutweighsAZeroPointThatWouldMakeEverySumNegative) {
+  const std::string line = "r n n n n 32 64 4096 - - - u8s8s32of32:b_zp=scalar:9,relu";
+  EXPECT_LT(share(result_of(line), 0, 0), 0.6);
+  const Problem problem(from_line(line), {});
+  const auto b = values_of(ref::Locator{}.matrix(problem.products.front().desc.b, 64), 4096, 64);
+  EXPECT_EQ(std::set(b.begin(), b.end()).size(), 256U);
+}
+
+TEST(Data, ReachesTheBendOfAShiftedHardswish) {
+  const auto c = result_of("r n n n n 32 64 64 - - - s8s8s32of32:hardswish=0.25:-4");
+  EXPECT_LT(share(c, 0, 0), 0.7);
 }
 
 TEST(Limits, ACaseThatNeedsTooMuchMemoryIsSkipped) {

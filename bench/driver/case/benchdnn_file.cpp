@@ -46,9 +46,15 @@ std::string without_cells(std::string_view line) {
   while (!line.empty()) {
     const size_t separators = std::min(line.find_first_not_of(kCellSeparators), line.size());
     if (separators > 0) {
-      const bool ends_cell = !is_in_name && starts_cell(line.substr(separators));
-      text += ends_cell ? " " : line.substr(0, separators);
+      const std::string_view run = line.substr(0, separators);
       line.remove_prefix(separators);
+      // Between semicolons, a comma belongs to its cell.
+      const size_t semicolon = run.find(';');
+      if (!is_in_name && semicolon != std::string_view::npos) {
+        text.append(run.substr(0, semicolon)).append(" ");
+      } else {
+        text += !is_in_name && starts_cell(line) ? " " : run;
+      }
     } else if (line[0] == '"' && !is_in_name && (text.empty() || text.back() == ' ')) {
       text += take_quoted_cell(line) + ' ';
       line.remove_prefix(std::min(line.find_first_not_of(kCellSeparators), line.size()));
@@ -114,7 +120,7 @@ void read_benchdnn_batch(Source& source, Reader& reader) {
   const auto finish = [&] {
     try {
       // Empty cells trail a problem; after an option, a comma is an element of its list.
-      const std::string_view text = trim(token, token.starts_with('-') ? ";" : ",;");
+      const std::string_view text = trim(token, token.starts_with('-') ? "" : ",");
       if (!text.empty()) reader.read_token(text, source.name(), token_line);
     } catch (const Mistake& mistake) {
       fail_at(source.name(), token_line, mistake.what());

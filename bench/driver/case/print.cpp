@@ -99,7 +99,8 @@ class Printer {
     if (c_.shared_b) add("shared_b");
     std::string groups;
     for (const Group& group : c_.more_groups) {
-      groups += (groups.empty() ? "" : "/") + list({group.count, group.m, group.n, group.k});
+      if (!groups.empty()) groups += '/';
+      groups += list({group.count, group.m, group.n, group.k});
     }
     if (!groups.empty()) add("more_groups", groups);
   }

@@ -42,7 +42,7 @@ std::optional<std::string> take_count(std::string& text, std::string_view key) {
   std::erase_if(tight, [](char c) { return kFieldSeparators.find(c) != std::string_view::npos; });
   const size_t start = tight.find(key);
   if (start == std::string::npos) return std::nullopt;
-  text = trim(std::string_view(tight).substr(0, start), ":");
+  text = trim(tight.substr(0, start), ":");
   return tight.substr(start + key.size());
 }
 

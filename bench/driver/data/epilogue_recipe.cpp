@@ -65,15 +65,16 @@ double wanted_before(const PostOp& op, double wanted, double clip_top) {
     case GEMM8_OP_GELU_TANH:
     case GEMM8_OP_GELU_ERF:
     case GEMM8_OP_SWISH:
-    case GEMM8_OP_HARDSWISH:
     case GEMM8_OP_ELU:
       return std::min(wanted, std::max(kCurved, clip_top / 2));
+    case GEMM8_OP_HARDSWISH:  // zero up to -beta / alpha
+      return std::min(wanted, std::max({kCurved, clip_top / 2, -3 * op.beta * per_alpha}));
     case GEMM8_OP_TANH:
     case GEMM8_OP_SIGMOID:
     case GEMM8_OP_EXP:
       return 2;
     case GEMM8_OP_HARDSIGMOID:
-      return per_alpha / 2;
+      return per_alpha * (0.5 + std::fabs(op.beta - 0.5));
     case GEMM8_OP_SQUARE:
       return std::sqrt(wanted);
     case GEMM8_OP_SQRT:
@@ -154,7 +155,11 @@ bool is_degenerate(const PostOp& op, double wanted_after) {
   const bool is_clip = op.op == GEMM8_OP_CLIP;
   const bool adds_beta = op.op == GEMM8_OP_LINEAR || op.op == GEMM8_OP_SUM;
   const bool adds_operand = op.op == GEMM8_OP_ADD || op.op == GEMM8_OP_SUB;
-  return (is_clip && !(op.beta - op.alpha > reach_of(op) / 2)) ||
+  // benchdnn's bare hardswish and hardsigmoid have alpha and beta 0, and give 0 for every x.
+  const bool is_flat = op.op == GEMM8_OP_HARDSWISH && op.alpha == 0 && !(op.beta > 0);
+  const bool is_step =
+      op.op == GEMM8_OP_HARDSIGMOID && (op.alpha == 0 || !(std::fabs(op.beta - 0.5) < 1.5));
+  return is_flat || is_step || (is_clip && !(op.beta - op.alpha > reach_of(op) / 2)) ||
          !(gain_of(op) > 0 && gain_of(op) < kAny) || (adds_beta && swamps(op.beta, wanted_after)) ||
          (adds_operand && swamps(op.operand.value, wanted_after)) ||
          (op.op == GEMM8_OP_SCALE_SHIFT && swamps(op.operand2.value, wanted_after));

@@ -8,6 +8,7 @@ namespace gemm8::driver {
 namespace {
 
 constexpr int64_t kFewLines = 8;
+constexpr double kSmallestSums = 1.5;  // with less, most sums would be zero
 
 struct Moments {
   double mean = 0;
@@ -73,6 +74,16 @@ class Factor {
              .high = allowed(is_scalar ? far : std::max(near, far))};
   }
 
+  // Keeps the whole range, but puts some of the values at one end of it, if that is enough.
+  void move_mean_to(double target) {
+    if (matrix_.value || !ref::is_integer(matrix_.type)) return;
+    const double end = target > mean() ? high_ : low_;
+    const double share = (target - mean()) / (end - moments_of(values_).mean);
+    if (share > 0.6) return;
+    values_.density = 1 - share;
+    values_.rest = static_cast<int32_t>(end);
+  }
+
   // Draws the values closer to the zero point, or at last makes most of them equal to it.
   // Returns false if there is no room left.
   bool narrow(bool may_thin, int64_t k) {
@@ -121,6 +132,16 @@ class Factor {
   Draw zero_;
 };
 
+// Zero points off the middle can make nearly every sum negative, which a relu or a u8 result hides.
+void lift_negative_sums(const Case& c, Factor& a, Factor& b) {
+  const auto terms = static_cast<double>(c.k);
+  const double noise = std::sqrt(a.square() * b.square() / terms);  // of the mean of the terms
+  if (!(a.mean() * b.mean() < -noise / 2)) return;
+  const bool moves_a = std::fabs(a.mean()) < std::fabs(b.mean());
+  const double margin = (moves_a ? c.m : c.n) <= kFewLines ? 1.5 : 0.25;
+  (moves_a ? a : b).move_mean_to(margin * noise / (moves_a ? b : a).mean());
+}
+
 // Returns the magnitude of x.
 double choose_float_input(const Case& c, Fill fill, Recipe& recipe) {
   const double aim = aim_for(wanted_before_epilogue(c), c);
@@ -150,6 +171,9 @@ double choose_sums(const Case& c, Fill fill, Key key, Recipe& recipe) {
   };
   a.center_lone_zero_point(c.m, k, sign_of(b), key / "za" / k);
   b.center_lone_zero_point(c.n, k, sign_of(a), key / "zb" / k);
+  const bool may_hide_negatives = !is_pass && (c.c.type == GEMM8_U8 || !c.post_ops.empty());
+  const bool has_free_scale = a.has_free_scale() || b.has_free_scale();
+  if (may_hide_negatives && has_free_scale && k > 0) lift_negative_sums(c, a, b);
 
   const auto sum_magnitude = [&, terms = static_cast<double>(k)] {
     const double means = a.square_of_line_mean() * b.square_of_line_mean();
@@ -158,7 +182,7 @@ double choose_sums(const Case& c, Fill fill, Key key, Recipe& recipe) {
   const double wanted = wanted_before_epilogue(c);
   double sa = a.bound_scale();
   double sb = b.bound_scale();
-  if (a.has_free_scale() || b.has_free_scale()) {
+  if (has_free_scale) {
     double share = aim_for(wanted, c) / (sum_magnitude() * sa * sb);
     if (!(share > 0 && std::isfinite(share))) share = 1;
     if (a.has_free_scale() && b.has_free_scale()) share = std::sqrt(share);
@@ -168,20 +192,21 @@ double choose_sums(const Case& c, Fill fill, Key key, Recipe& recipe) {
   const auto is_too_large = [&](double slack) {
     return !(sum_magnitude() * sa * sb <= wanted * slack);
   };
-  while (is_too_large(1.2)) {
+  while (is_too_large(1.2) && sum_magnitude() > kSmallestSums) {
     // Thinning comes last, and to A first: a sparse B would hide a wrong column of A.
     const bool has_narrowed = static_cast<int>(a.narrow(false, k)) + b.narrow(false, k) > 0;
     if (!has_narrowed && !a.narrow(true, k) && !b.narrow(true, k)) break;
   }
-  recipe.is_degenerate |= is_too_large(4) || k == 0 || sa * sb == 0 || a.has_distant_zero_point() ||
-                          b.has_distant_zero_point();
+  const bool is_too_coarse = !has_free_scale && kSmallestSums * sa * sb > wanted;
+  recipe.is_degenerate |= is_too_large(4) || is_too_coarse || k == 0 || sa * sb == 0 ||
+                          a.has_distant_zero_point() || b.has_distant_zero_point();
 
   recipe.a = a.finish(sa);
   recipe.b = b.finish(sb);
   // A lone zero would blank the whole result.
   recipe.a.values.avoids_zero = !c.a.value && !is_pass && c.m * k == 1;
   recipe.b.values.avoids_zero = !c.b.value && c.n * k == 1;
-  if (!is_pass && (c.c.type == GEMM8_U8 || !c.post_ops.empty())) {
+  if (may_hide_negatives) {
     // Against an unsigned factor, the sums of a line have the sign of its mean. With few lines, a
     // relu might leave none of them.
     recipe.a.values.leans_up = c.m <= kFewLines && a.is_symmetric();

@@ -146,7 +146,7 @@ TEST(Benchdnn, TokensMayStandInTheCellsOfASpreadsheet) {
 "--attr-post-ops=relu,","2x3:3x4n""a,1x1:1x1""",#,b)",
            R"(--reset;;;
 --dt=s8,u8;--wtag=ba;;
-"--attr-post-ops=relu,";"2x3:3x4n""a,1x1:1x1""";#;b)",
+--attr-post-ops=relu,;"2x3:3x4n""a,1x1:1x1""";#;b)",
            R"("--dt=s8,u8" --wtag=ba "--attr-post-ops=relu," "2x3:3x4n""a,1x1:1x1""")",
        }) {
     EXPECT_EQ(list(saved), clean) << saved;
