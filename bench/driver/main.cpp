@@ -2,6 +2,7 @@
 #include <CLI/CLI.hpp>
 #include <charconv>
 
+#include "bench/driver/case/text.hpp"
 #include "bench/driver/commands.hpp"
 #include "bench/driver/report/json.hpp"
 
@@ -202,7 +203,7 @@ int main(int argc, char** argv) {
     std::fputs("gemm8: cannot write to standard output\n", stderr);
     return kExitBadInput;
   } catch (const gemm8::driver::InputError& error) {
-    std::fprintf(stderr, "%s\n", error.what());
+    std::fprintf(stderr, "%s\n", gemm8::driver::printable(error.what()).c_str());
     return kExitBadInput;
   } catch (const std::exception& error) {
     std::fprintf(stderr, "gemm8: %s\n", error.what());

@@ -111,6 +111,7 @@ TEST_F(Program, RefusesBadInputBeforeAnyCaseRuns) {
       {"check --frobnicate cases.txt", "frobnicate"},
       {"check --thraeds=2 cases.txt", "did you mean '--threads'?"},
       {"check --junit=missing/report.xml cases.txt", "missing/report.xml: cannot be written"},
+      {"check '--expect=\x1B[2J' cases.txt", "\\x1B[2J: cannot be read"},
       {"check --expect=missing.json cases.txt", "missing.json: cannot be read"},
       {"check --expect=cases.txt cases.txt", "cases.txt:1: not a line of"},
   };

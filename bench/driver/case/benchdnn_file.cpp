@@ -79,7 +79,8 @@ bool may_hold_hash(std::string_view before) {
 bool continues(std::string_view token, std::string_view next) {
   if (is_option(next) || benchdnn::looks_like_problem(next)) return false;
   if (is_option(token)) return token.ends_with(',') || next.starts_with(',');
-  return std::count(token.begin(), token.end(), '"') % 2 == 1;
+  // A name in quotes. Past its limit it is refused anyway, and the counting would grow slow.
+  return token.size() < 2 * kMaxNameBytes && std::count(token.begin(), token.end(), '"') % 2 == 1;
 }
 
 std::vector<std::string> tokens_of(std::string_view line) {
