@@ -56,8 +56,8 @@ class Assembler : public Xbyak::CodeGenerator {
   const Xbyak::Opmask tail_mask = k1;  // without mask registers, a vector at kMaskOffset
   Address tail_lanes() const { return qword[rsp + kTailLanesOffset]; }
 
-  Vector vec(int index) const {
-    return lanes == 16 ? Vector(Xbyak::Zmm(index)) : Vector(Xbyak::Ymm(index));
+  Xbyak::Ymm vec(int index) const {
+    return lanes == 16 ? Xbyak::Ymm(Xbyak::Zmm(index)) : Xbyak::Ymm(index);
   }
 
   Address arg(size_t offset) const { return qword[args + offset]; }

@@ -153,20 +153,26 @@ void VectorIo::store_avx2(int reg, const RegExp& address, Type type, bool masked
 // Two vectors of bf16 or four of bytes, as one. Packs work within 128 bits, so a permute follows.
 void VectorIo::store_joined(std::span<const Accumulator> values, const RegExp& address, Type type,
                             int temporary) {
-  const Ymm first(values[0].reg);
+  const auto value = [&](int index) { return as_.vec(values[index].reg); };
   if (type == Type::bf16) {
-    as_.vpackusdw(first, first, Ymm(values[1].reg));
-    as_.vpermq(first, first, 0b11'01'10'00);
+    as_.vpackusdw(value(0), value(0), value(1));
   } else {
-    const Ymm third(values[2].reg);
-    as_.vpackssdw(first, first, Ymm(values[1].reg));
-    as_.vpackssdw(third, third, Ymm(values[3].reg));
-    if (type == Type::u8) as_.vpackuswb(first, first, third);
-    if (type == Type::s8) as_.vpacksswb(first, first, third);
-    as_.vmovups(Ymm(temporary), as_.constant({0, 4, 1, 5, 2, 6, 3, 7}));
-    as_.vpermd(first, Ymm(temporary), first);
+    as_.vpackssdw(value(0), value(0), value(1));
+    as_.vpackssdw(value(2), value(2), value(3));
+    if (type == Type::u8) as_.vpackuswb(value(0), value(0), value(2));
+    if (type == Type::s8) as_.vpacksswb(value(0), value(0), value(2));
   }
-  as_.vmovups(as_.ptr[address], first);
+  // Each 128 bits now hold `run` words from one source after another.
+  const int run = size_of(type);
+  const int words_of_source = as_.lanes / 4 * run;
+  std::vector<uint32_t> order(as_.lanes);
+  for (int word = 0; word < as_.lanes; ++word) {
+    const int place = word % words_of_source;
+    order[word] = place / run * 4 + word / words_of_source * run + place % run;
+  }
+  as_.vmovups(as_.vec(temporary), as_.constant(order));
+  as_.vpermd(value(0), as_.vec(temporary), value(0));
+  as_.vmovups(as_.ptr[address], value(0));
 }
 
 void VectorIo::store(std::span<const Accumulator> values, const RegExp& row, Type type,
@@ -177,12 +183,12 @@ void VectorIo::store(std::span<const Accumulator> values, const RegExp& row, Typ
     const RegExp address = row + first.vector * as_.lanes * size_of(type);
     const bool masked = as_.is_masked(first.vector);
     size_t done = 1;
-    if (as_.has_mask_registers()) {
-      const Address whole = as_.ptr[address];
-      store_avx512(as_.vec(first.reg), masked ? whole | as_.tail_mask : whole, type);
-    } else if (joined > 1 && values.size() >= joined && !as_.is_masked(values[joined - 1].vector)) {
+    if (joined > 1 && values.size() >= joined && !as_.is_masked(values[joined - 1].vector)) {
       store_joined(values, address, type, temporary);
       done = joined;
+    } else if (as_.has_mask_registers()) {
+      const Address whole = as_.ptr[address];
+      store_avx512(as_.vec(first.reg), masked ? whole | as_.tail_mask : whole, type);
     } else {
       store_avx2(first.reg, address, type, masked, temporary);
     }

@@ -3,8 +3,10 @@
 
 namespace gemm8::detail {
 
+// By value, because a stored byte may alias anything whose address has escaped, which keeps loops
+// scalar. For that reason a body that stores bytes should capture by value too.
 template <class Body>
-[[gnu::target("avx2,fma"), gnu::flatten]] auto call_with_avx2(const Body& body) {
+[[gnu::target("avx2,fma"), gnu::flatten]] auto call_with_avx2(Body body) {
   return body();
 }
 

@@ -108,6 +108,8 @@ json answer(const json& request) {
     const std::string name = entry.at("name");
     try {
       const Contender contender = enter(workloads.at(work), name, entry.at("route"), threads);
+      // A win over a loop that exists only to be correct would swell the means and say nothing.
+      peers::require(!contender.call.method.starts_with("ref"), "only a reference loop");
       const bool judged = request.at("check") && !contender.is_limit;
       entry.update(first_call(name, contender.call, judged ? &judges[work] : nullptr));
       runners.push_back({bench::Stopwatch(contender.call.run), contender.pool,

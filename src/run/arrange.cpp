@@ -108,14 +108,17 @@ void add_row_sums(const Chunk& chunk) {
 void copy_rows(const Chunk& chunk, Type type, std::byte* to, int64_t to_stride) {
   const std::byte flip{chunk.bytes.type == type ? uint8_t{0} : kSignBit};
   const int64_t depth = chunk.depth;
-  vectorized([&] {
+  const int64_t padding = round_up(depth, kPanelDepthStep) - depth;
+  vectorized([=] {
     for (int64_t i = 0; i < chunk.rows; ++i) {
-      const std::byte* __restrict from = chunk.bytes.at(i, 0);
-      std::byte* __restrict row = to + i * to_stride;
-      if (depth % kPanelDepthStep != 0) {
-        std::memset(row + round_down(depth, kPanelDepthStep), 0, kPanelDepthStep);
+      const std::byte* from = chunk.bytes.at(i, 0);
+      std::byte* row = to + i * to_stride;
+      if (from != row) {
+        for (int64_t k = 0; k < depth; ++k) row[k] = from[k] ^ flip;
+      } else if (flip != std::byte{}) {
+        for (int64_t k = 0; k < depth; ++k) row[k] ^= flip;
       }
-      for (int64_t k = 0; k < depth; ++k) row[k] = from[k] ^ flip;
+      if (padding > 0) std::memset(row + depth, 0, padding);
     }
   });
 }

@@ -16,7 +16,8 @@ struct Chunk {
 
 void add_row_sums(const Chunk& chunk);
 
-// Copies as `type`, with zeros up to a multiple of 64. Leaves the sums to add_row_sums.
+// Copies as `type`, with zeros up to a multiple of 64; in place too. Leaves the sums to
+// add_row_sums.
 void copy_rows(const Chunk& chunk, Type type, std::byte* to, int64_t to_stride);
 
 // For an AVX2 method, in a block of `block_rows`. What the kernel's sums will lack for weights of

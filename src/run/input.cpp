@@ -67,7 +67,8 @@ void Input::bind(OperandArg* operands) const {
   operands[kRowTerms] = row_array(terms_);
 }
 
-View Input::quantize(View floats, int64_t block_row, int64_t rows, int64_t depth) const {
+void Input::quantize(View floats, const View& result, int64_t block_row, int64_t rows,
+                     int64_t depth) const {
   static constexpr float kNarrowRange[] = {-127, 127};
   if (!floats.has_contiguous_rows()) {
     const View moved = strided_view(scratch_.at(job_.scratch.a_floats), floats.type,
@@ -75,8 +76,6 @@ View Input::quantize(View floats, int64_t block_row, int64_t rows, int64_t depth
     copy_block(floats, moved, rows, depth);
     floats = moved;
   }
-  const View result = strided_view(scratch_.at(job_.scratch.a_chunk),
-                                   job_.problem.a_quantization.type, padded_row_bytes(depth), 1);
   KernelArgs args;
   args.a = operand_arg(floats);
   args.operands[kQuantized] = operand_arg(result);
@@ -85,20 +84,20 @@ View Input::quantize(View floats, int64_t block_row, int64_t rows, int64_t depth
   args.operands[kLeast] = {reinterpret_cast<const std::byte*>(&kNarrowRange[0])};
   args.operands[kMost] = {reinterpret_cast<const std::byte*>(&kNarrowRange[1])};
   job_.kernels.quantize.run(args, rows, depth);
-  return result;
 }
 
-View Input::bytes(int64_t block_row, int64_t rows, int64_t first, int64_t depth) const {
+View Input::bytes(int64_t block_row, int64_t rows, int64_t first, int64_t depth,
+                  std::byte* room) const {
   const Problem& problem = job_.problem;
   const View a = member_[kA];
   if (problem.has_plain_rows()) return a.from(row_ + block_row, first);
-  if (problem.quantizes_a())
-    return quantize(a.from(row_ + block_row, first), block_row, rows, depth);
-  std::byte* chunk = scratch_.at(job_.scratch.a_chunk);
-  const View result = strided_view(chunk, a.type, padded_row_bytes(depth), 1);
-  if (problem.patches) {
+  if (room == nullptr) room = scratch_.at(job_.scratch.a_chunk);
+  const View result = strided_view(room, problem.a_quantization.type, padded_row_bytes(depth), 1);
+  if (problem.quantizes_a()) {
+    quantize(a.from(row_ + block_row, first), result, block_row, rows, depth);
+  } else if (problem.patches) {
     gather_patches(*problem.patches, a, {row_ + block_row, rows, first, depth},
-                   static_cast<std::byte>(zero_points_[0]), chunk, result.row_stride);
+                   static_cast<std::byte>(zero_points_[0]), room, result.row_stride);
   } else {
     copy_block(a.from(row_ + block_row, first), result, rows, depth);
   }
@@ -119,12 +118,13 @@ OperandArg Input::lay_out(int64_t first, int64_t depth) {
   const int64_t step = problem.has_plain_rows() ? rows_ : job_.schedule.blocks.chunk_rows;
   for (int64_t i = 0; depth > 0 && i < rows_; i += step) {
     const int64_t count = std::min(step, rows_ - i);
-    const Chunk chunk{bytes(i, count, first, depth), count, depth, sums_ + i};
+    std::byte* room = has_slabs(method) ? nullptr : rows.writable_at(i, 0);
+    const Chunk chunk{bytes(i, count, first, depth, room), count, depth, sums_ + i};
     if (has_slabs(method)) {
       write_records(chunk, method, member_[kB].type, block, i, rows_, terms_ + i);
       continue;
     }
-    if (!is_in_place) copy_rows(chunk, kernel_type_, rows.writable_at(i, 0), rows.row_stride);
+    if (!is_in_place) copy_rows(chunk, kernel_type_, room, rows.row_stride);
     if (needs_sums) add_row_sums({rows.from(i, 0), count, depth, sums_ + i});
   }
 

@@ -18,15 +18,18 @@ class Input {
   // Sets the operands that this class works out, for the current rows.
   void bind(OperandArg* operands) const;
 
-  // Plain bytes, for up to Blocks::chunk_rows of the current rows. Valid until the next call.
-  View bytes(int64_t block_row, int64_t rows, int64_t first, int64_t depth) const;
+  // Plain bytes, for up to Blocks::chunk_rows of the current rows. If they have to be made, they go
+  // to `room` in padded rows, or else to a place that the next call uses again.
+  View bytes(int64_t block_row, int64_t rows, int64_t first, int64_t depth,
+             std::byte* room = nullptr) const;
   // KernelArgs::a for the current rows. The operands are complete after the last block of K.
   OperandArg lay_out(int64_t first, int64_t depth);
   // The same for a depthwise product, where it depends on the columns too.
   OperandArg point_at_taps(int64_t first, int64_t depth, int64_t column, int64_t columns) const;
 
  private:
-  View quantize(View floats, int64_t block_row, int64_t rows, int64_t depth) const;
+  void quantize(View floats, const View& result, int64_t block_row, int64_t rows,
+                int64_t depth) const;
 
   const Job& job_;
   const Member& member_;

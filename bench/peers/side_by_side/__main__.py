@@ -29,9 +29,7 @@ def list_of(known: Collection[str]) -> Callable[[str], list[str]]:
         words = [] if text == "none" else text.split(",")
         for word in words:
             if word not in known:
-                raise argparse.ArgumentTypeError(
-                    f"'{word}' is none of: {', '.join(known)}"
-                )
+                raise argparse.ArgumentTypeError(f"'{word}' is none of: {', '.join(known)}")
         return words
 
     return parse
@@ -50,9 +48,7 @@ def counts(text: str) -> list[int]:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     add = parser.add_argument
-    add(
-        "what", nargs="*", metavar="SUITE|SHAPE", help="default: every suite, and micro"
-    )
+    add("what", nargs="*", metavar="SUITE|SHAPE", help="default: every suite, and micro")
     add("--list", action="store_true", help="print the suites and their cases")
     add(
         "--match",
@@ -192,9 +188,7 @@ def write_docs(run: Json, results: tables.Results) -> None:
     from .chart import draw  # matplotlib is slow to load
 
     page = ROOT / "docs/performance.md"
-    text, found = GENERATED.subn(
-        lambda _: f"\n{tables.overview(run, results)}\n", page.read_text()
-    )
+    text, found = GENERATED.subn(lambda _: f"\n{tables.overview(run, results)}\n", page.read_text())
     if found != 1:
         raise ValueError(f"{page} lacks the comments that mark its generated part")
     draw(run, results, ROOT / "docs/performance.svg")
@@ -214,13 +208,9 @@ def main() -> int:
         return 0
     run = json.loads(arguments.replay.read_text()) if arguments.replay else None
     if arguments.replay and not (isinstance(run, dict) and "is_complete" in run):
-        raise ValueError(
-            f"{arguments.replay} does not hold the results of scripts/bench"
-        )
+        raise ValueError(f"{arguments.replay} does not hold the results of scripts/bench")
     if arguments.docs and not (run["is_complete"] if run else is_complete(arguments)):
-        raise ValueError(
-            "--docs needs a run of every case, peer and kind of data, checked"
-        )
+        raise ValueError("--docs needs a run of every case, peer and kind of data, checked")
     if run:
         results = results_of(run)
         print(*(tables.per_case(*result) for result in results), sep="\n")

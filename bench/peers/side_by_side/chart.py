@@ -22,9 +22,7 @@ def draw(run: Json, results: Results, path: Path) -> None:
         for suite, rows in results
         if suite.targets and suite.targets[0].against not in ("baseline", "one_thread")
     ]
-    mpl.rcParams.update(
-        {"svg.fonttype": "none", "svg.hashsalt": "gemm8", "font.size": 10}
-    )
+    mpl.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "gemm8", "font.size": 10})
     figure = Figure(figsize=(9.5, 1.5 + 0.56 * len(shown)), layout="constrained")
     speed, errors = figure.subplots(1, 2, sharey=True, width_ratios=(3, 1.2))
     counts = sorted({row.threads for _, rows in results for row in rows})
@@ -32,26 +30,16 @@ def draw(run: Json, results: Results, path: Path) -> None:
     for index, (peer, colour) in enumerate(COLOURS.items()):
         places, ratios, shares = [], [], []
         for place, (suite, rows, data) in enumerate(shown):
-            means = [
-                mean_ratio(suite, select(rows, data, count), peer) for count in counts
-            ]
+            means = [mean_ratio(suite, select(rows, data, count), peer) for count in counts]
             if all(means):
-                wrong = [
-                    row.wrong[peer]
-                    for row in rows
-                    if row.data == data and peer in row.wrong
-                ]
+                wrong = [row.wrong[peer] for row in rows if row.data == data and peer in row.wrong]
                 places.append(place + (index - 1) * BAR)
                 ratios.append(geometric_mean(filter(None, means)))
                 shares.append(fmean(wrong) if wrong else 0)
-        bars = speed.barh(
-            places, ratios, BAR, color=colour, label=f"over {PEERS[peer]}"
-        )
+        bars = speed.barh(places, ratios, BAR, color=colour, label=f"over {PEERS[peer]}")
         speed.bar_label(bars, fmt="%.2f", padding=3, fontsize=9)
         bars = errors.barh(places, shares, BAR, color=colour)
-        errors.bar_label(
-            bars, [share_text(share) for share in shares], padding=3, fontsize=9
-        )
+        errors.bar_label(bars, [share_text(share) for share in shares], padding=3, fontsize=9)
 
     titles = [suite.title + " *" * (data == "bell") for suite, _, data in shown]
     speed.set_yticks(range(len(shown)), titles)

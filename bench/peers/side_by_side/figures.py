@@ -94,13 +94,9 @@ def goal(target: Target, isa: str) -> float | None:
     return {"avx2": target.avx2, "avx512_vnni": target.vnni}.get(isa)
 
 
-def is_met(
-    suite: Suite, rows: Sequence[Row], target: Target, least: float
-) -> bool | None:
+def is_met(suite: Suite, rows: Sequence[Row], target: Target, least: float) -> bool | None:
     """At every thread count; None if the run holds nothing to judge it on."""
-    rows = [
-        row for row in rows if row.data == target.data and target.against in row.ratios
-    ]
+    rows = [row for row in rows if row.data == target.data and target.against in row.ratios]
     if target.each_case:
         figures = [row.ratios[target.against] for row in rows]
     else:

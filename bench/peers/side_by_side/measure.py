@@ -39,9 +39,7 @@ def routes(name: str, work: Work) -> list[str]:
     return ["packed"]
 
 
-def entries(
-    case: Case, peers: Sequence[str], thread_counts: Sequence[int]
-) -> list[Json]:
+def entries(case: Case, peers: Sequence[str], thread_counts: Sequence[int]) -> list[Json]:
     """In the order of their turns: those that share OpenMP's workers follow one another."""
     field = [("gemm8", 0, route) for route in routes("gemm8", case.work)]
     if case.baseline:
@@ -70,14 +68,10 @@ class Timer:
         assert self._process.stdout
         line = self._process.stdout.readline()
         if not line:
-            raise TimerError(
-                f"gemm8_peers ended with status {self._process.wait()} {when}"
-            )
+            raise TimerError(f"gemm8_peers ended with status {self._process.wait()} {when}")
         return json.loads(line)
 
-    def race(
-        self, case: Case, data: str, peers: Sequence[str], settings: Settings
-    ) -> Json:
+    def race(self, case: Case, data: str, peers: Sequence[str], settings: Settings) -> Json:
         works = [case.work, *([case.baseline] if case.baseline else [])]
         request = {
             "works": [asdict(work) | {"data": data} for work in works],

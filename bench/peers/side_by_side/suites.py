@@ -11,10 +11,7 @@ WITHOUT_MKL = (*ONEDNN, "onnxruntime")
 # AMD's benchmark file for elementwise operations, read as products with n = k.
 AMD_SIDES = (2057, 2064, 2067, 2080, 2085, 2096, 2099, 2112, 2118)
 AMD = [(6, 2064, 2064)] + [
-    (m, side, side)
-    for m in (577, 578, 579, 581)
-    for side in AMD_SIDES
-    if (m, side) != (577, 2057)
+    (m, side, side) for m in (577, 578, 579, 581) for side in AMD_SIDES if (m, side) != (577, 2057)
 ]
 # The attention projection and both feed-forward layers of BERT-base, ViT-B/16 and BERT-large.
 ENCODERS = [
@@ -47,9 +44,7 @@ def cases(*texts: str) -> list[Case]:
     return [Case(parse_work(text)) for text in texts]
 
 
-def convolution(
-    side: int, inputs: int, outputs: int, window: int = 1, stride: int = 1
-) -> Work:
+def convolution(side: int, inputs: int, outputs: int, window: int = 1, stride: int = 1) -> Work:
     return parse_work(f"{side}x{outputs}x{inputs}:conv:window={window}:stride={stride}")
 
 
@@ -74,9 +69,7 @@ def resnet50() -> list[Case]:
 
 def mobilenet_depthwise() -> list[Case]:
     layers = [(112, 32, 1), (112, 64, 2), (7, 1024, 1)]
-    layers[2:2] = [
-        (side, 7168 // side, stride) for side in (56, 28, 14) for stride in (1, 2)
-    ]
+    layers[2:2] = [(side, 7168 // side, stride) for side in (56, 28, 14) for stride in (1, 2)]
     return [
         Case(replace(convolution(side, channels, channels, 3, stride), groups=channels))
         for side, channels, stride in layers
@@ -85,9 +78,7 @@ def mobilenet_depthwise() -> list[Case]:
 
 def passes(fusion: str) -> list[Case]:
     types = ("577x2064:a=s32", "579x2085:c=u8", "581x2099:a=s32:c=s8")
-    return cases(
-        *(f"{text}:{fusion}" for text in ("577x2118", "578x2057", "128x3072", *types))
-    )
+    return cases(*(f"{text}:{fusion}" for text in ("577x2118", "578x2057", "128x3072", *types)))
 
 
 def table_suites(l3_bytes: int) -> list[Suite]:
@@ -149,12 +140,7 @@ def table_suites(l3_bytes: int) -> list[Suite]:
         Suite(
             "plain",
             "B not packed, s32 out",
-            cases(
-                *(
-                    f"{s}:bare:plain:c=s32"
-                    for s in (*plain, "16x2048x2048", "1x2048x2048")
-                )
-            ),
+            cases(*(f"{s}:bare:plain:c=s32" for s in (*plain, "16x2048x2048", "1x2048x2048"))),
             [Target("onednn", 0.95, 1.0)],
         ),
         Suite(
@@ -210,11 +196,7 @@ def evenness_suites() -> list[Suite]:
         Suite(
             "signs",
             "s8 x u8 and s8 x s8",
-            [
-                Case(replace(w, a_type="s8", b_type=b), w)
-                for w in unsigned
-                for b in ("u8", "s8")
-            ],
+            [Case(replace(w, a_type="s8", b_type=b), w) for w in unsigned for b in ("u8", "s8")],
             [Target("baseline", 0.95, 0.95)],
             peers=(),
             baseline="u8 x s8",

@@ -38,27 +38,19 @@ def share_text(share: float) -> str:
 
 
 def time_text(seconds: float) -> str:
-    unit, name = next(
-        u for u in ((1e-3, "ms"), (1e-6, "us"), (0.0, "ns")) if seconds >= u[0]
-    )
+    unit, name = next(u for u in ((1e-3, "ms"), (1e-6, "us"), (0.0, "ns")) if seconds >= u[0])
     value = seconds / (unit or 1e-9)
     return f"{value:.{2 if value < 10 else 1 if value < 100 else 0}f} {name}"
 
 
 def limit_text(row: Row) -> str:
     """The limit that binds is the one that gemm8 comes closest to."""
-    shares = [
-        (row.ratios[limit], name)
-        for limit, name in LIMITS.items()
-        if limit in row.ratios
-    ]
+    shares = [(row.ratios[limit], name) for limit, name in LIMITS.items() if limit in row.ratios]
     return "{:.0%} of {}".format(*max(shares)) if shares else ""
 
 
 def wrong_text(row: Row) -> str:
-    wrong = [
-        f"{LIBRARIES[name]} {share_text(s)}" for name, s in row.wrong.items() if s > 0
-    ]
+    wrong = [f"{LIBRARIES[name]} {share_text(s)}" for name, s in row.wrong.items() if s > 0]
     return ", ".join(wrong) or ("none" if row.wrong else "not checked")
 
 
@@ -100,52 +92,34 @@ def summary_line(
     return [
         suite.title,
         name_of(target.against, suite),
-        *(
-            ratio_text(mean_ratio(suite, select(rows, *c), target.against))
-            for c in columns
-        ),
+        *(ratio_text(mean_ratio(suite, select(rows, *c), target.against)) for c in columns),
         f"{worst.ratios[target.against]:.2f} at {worst.case}",
-        ""
-        if least is None
-        else f"{least:.2f}{' each' * target.each_case}, {target.data}",
+        "" if least is None else f"{least:.2f}{' each' * target.each_case}, {target.data}",
         {True: "yes", False: "**no**", None: ""}[met],
     ]
 
 
 def summary(results: Results, isa: str) -> str:
     every_row = [row for _, rows in results for row in rows]
-    columns = sorted(
-        {(r.data, r.threads) for r in every_row}, key=lambda c: (c[0] == "bell", c[1])
-    )
+    columns = sorted({(r.data, r.threads) for r in every_row}, key=lambda c: (c[0] == "bell", c[1]))
     body = []
     for suite, rows in results:
         shown = {peer: Target(peer, None, None) for peer in suite.peers}
         shown |= {target.against: target for target in suite.targets}
-        lines = [
-            summary_line(suite, rows, target, columns, isa) for target in shown.values()
-        ]
+        lines = [summary_line(suite, rows, target, columns, isa) for target in shown.values()]
         for index, line in enumerate(filter(None, lines)):
             body.append(["" if index else line[0], *line[1:]])
     everything = Suite("", "All of these", [], [])
-    body += filter(
-        None, [summary_line(everything, every_row, NO_SHAPE_BEHIND, columns, isa)]
-    )
-    figures = [
-        f"{data}, {threads} thread{'s' * (threads > 1)}" for data, threads in columns
-    ]
-    return table(
-        ["work", "gemm8's speed over", *figures, "lowest", "target", "met"], body
-    )
+    body += filter(None, [summary_line(everything, every_row, NO_SHAPE_BEHIND, columns, isa)])
+    figures = [f"{data}, {threads} thread{'s' * (threads > 1)}" for data, threads in columns]
+    return table(["work", "gemm8's speed over", *figures, "lowest", "target", "met"], body)
 
 
 def wrong_outputs(results: Results) -> str:
     columns = [(name, data) for name in LIBRARIES for data in ("full", "bell")]
     body = []
     for suite, rows in results:
-        shares = [
-            [r.wrong[n] for r in rows if r.data == d and n in r.wrong]
-            for n, d in columns
-        ]
+        shares = [[r.wrong[n] for r in rows if r.data == d and n in r.wrong] for n, d in columns]
         body.append([suite.title, *(share_text(fmean(s)) if s else "" for s in shares)])
     header = [
         "wrong outputs",
@@ -166,19 +140,13 @@ def micro(benchmarks: Sequence[Json]) -> str:
             beside = f"{result['time_ratio']:.2f} x the time of {result['label']}"
         elif "share" in result:
             beside = f"{result['share']:.0%} of {result['label']}"
-        time = (
-            "" if name.startswith("dot_step") else time_text(result["real_time"] * 1e-9)
-        )
-        body.append(
-            [name, time, f"{result['GOPS']:.0f}" if "GOPS" in result else "", beside]
-        )
+        time = "" if name.startswith("dot_step") else time_text(result["real_time"] * 1e-9)
+        body.append([name, time, f"{result['GOPS']:.0f}" if "GOPS" in result else "", beside])
     return table(["microbenchmark, 1 thread", "time", "GOPS", "beside"], body)
 
 
 def host_line(host: Json) -> str:
-    versions = ", ".join(
-        f"{LIBRARIES[name]} {text}" for name, text in host["versions"].items()
-    )
+    versions = ", ".join(f"{LIBRARIES[name]} {text}" for name, text in host["versions"].items())
     return f"{host['cpu']}, {host['isa']}. {versions}.\n"
 
 

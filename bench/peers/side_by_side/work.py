@@ -39,8 +39,7 @@ class Work:
         for word, fields in WORDS.items():
             wanted = fields.items()
             if all(getattr(self, name) == value for name, value in wanted) and (
-                "kind" in fields
-                or any(getattr(default, name) != value for name, value in wanted)
+                "kind" in fields or any(getattr(default, name) != value for name, value in wanted)
             ):
                 words.append(word)
         words += [
@@ -71,13 +70,9 @@ def parse_work(text: str) -> Work:
     """MxNxK for a product or MxN for an elementwise pass, then words, all joined by colons."""
     shape, *words = text.split(":")
     if not re.fullmatch(r"[1-9]\d{0,8}(x[1-9]\d{0,8}){1,2}", shape):
-        raise ValueError(
-            f"'{text}' is neither a suite (see --list) nor a shape like 64x512x256"
-        )
+        raise ValueError(f"'{text}' is neither a suite (see --list) nor a shape like 64x512x256")
     m, n, *k = map(int, shape.split("x"))
-    work = replace(
-        Work(0, 0) if k else DEFAULTS["elementwise"], m=m, n=n, k=k[0] if k else 0
-    )
+    work = replace(Work(0, 0) if k else DEFAULTS["elementwise"], m=m, n=n, k=k[0] if k else 0)
     if "conv" in words:
         work = replace(DEFAULTS["convolution"], m=m, n=n, k=work.k)
     for word in words:
@@ -98,9 +93,7 @@ def parse_work(text: str) -> Work:
 @dataclass(frozen=True)
 class Case:
     work: Work
-    baseline: Work | None = (
-        None  # other work for gemm8, whose rate this work's is divided by
-    )
+    baseline: Work | None = None  # other work for gemm8, whose rate this work's is divided by
     calls: int = 1  # its weight in a total
 
 
