@@ -38,22 +38,31 @@ class Epilogue {
 
   int first_free() const { return static_cast<int>(by_rows_.size()); }
 
+  // A register that keeps its place in an operand. Each operand of a step has its own.
+  struct Cursor {
+    Reg64 reg;
+    int slot = -1;
+    int row = -1;
+  };
+
   // Where the operand's values for the tile's vector 0 and the given row begin.
-  RegExp locate(const OperandKey& operand, int row) {
-    if (operand.slot != located_slot_ || row != located_row_) {
-      if (operand.varies_by_row()) {
-        as_.point_at_row(as_.rdx, operand_offset(operand.slot), row);
-      } else {
-        as_.mov(as_.rdx, as_.arg(operand_offset(operand.slot)));
-      }
-      located_slot_ = operand.slot;
-      located_row_ = row;
+  RegExp locate(Cursor& cursor, const OperandKey& operand, int row) {
+    const size_t arg = operand_offset(operand.slot);
+    if (!operand.varies_by_row()) {
+      if (operand.slot != cursor.slot) as_.mov(cursor.reg, as_.arg(arg));
+    } else if (operand.slot == cursor.slot && row == cursor.row + 1) {
+      as_.add(cursor.reg, as_.arg(arg + offsetof(OperandArg, row_stride)));
+    } else if (operand.slot != cursor.slot || row != cursor.row) {
+      as_.point_at_row(cursor.reg, arg, row);
     }
-    return operand.varies_by_column() ? as_.rdx + as_.column * size_of(operand.type) : as_.rdx;
+    cursor.slot = operand.slot;
+    cursor.row = row;
+    return operand.varies_by_column() ? cursor.reg + as_.column * size_of(operand.type)
+                                      : cursor.reg;
   }
 
-  void load(int reg, const OperandKey& operand, Place place, bool as_float) {
-    const RegExp start = locate(operand, place.row);
+  void load(int reg, Cursor& cursor, const OperandKey& operand, Place place, bool as_float) {
+    const RegExp start = locate(cursor, operand, place.row);
     if (operand.varies_by_column()) {
       io_.load(reg, start + place.vector * as_.lanes * size_of(operand.type), operand.type,
                as_.is_masked(place.vector));
@@ -89,7 +98,8 @@ class Epilogue {
       };
       for (size_t i = 0; i < keys.size(); ++i) {
         if (keys[i] && (loaded_for == nullptr || differs(keys[i], *loaded_for))) {
-          load(operands[i][0], keys[i], place_of(keys[i], first), !is_integer(step.op));
+          load(operands[i][0], cursors_[i], keys[i], place_of(keys[i], first),
+               !is_integer(step.op));
         }
       }
       loaded_for = &first;
@@ -111,14 +121,11 @@ class Epilogue {
   void emit_stores() {
     const Program& program = as_.key.program;
     const size_t vectors = as_.key.vectors;
+    if (!program.ends_as_integer()) io_.convert(by_rows_, program.output.type, first_free());
     for (size_t start = 0; start < by_rows_.size(); start += vectors) {
       const auto row = std::span(by_rows_).subspan(start, vectors);
-      if (!program.ends_as_integer()) {
-        for (const Accumulator& value : row) {
-          io_.convert(value.reg, program.output.type, first_free());
-        }
-      }
-      io_.store(row, locate(program.output, row[0].row), program.output.type, first_free());
+      io_.store(row, locate(cursors_[0], program.output, row[0].row), program.output.type,
+                first_free());
     }
   }
 
@@ -126,8 +133,7 @@ class Epilogue {
   VectorIo io_;
   Tile by_rows_;
   Tile by_columns_;
-  int located_slot_ = -1;  // what rdx points at
-  int located_row_ = -1;
+  std::array<Cursor, 3> cursors_{{{Xbyak::util::rdx}, {Xbyak::util::rax}, {Xbyak::util::rcx}}};
 };
 
 }  // namespace

@@ -31,7 +31,7 @@ class SlabNest {
       start_strip();
       Label next_slab, last_slab;
       as_.L(next_slab);
-      start_slab();
+      if (has_table()) switch_tables();
       as_.dec(slabs_left());
       as_.jz(last_slab, as_.T_NEAR);
       emit_inner_slab();
@@ -47,68 +47,99 @@ class SlabNest {
  private:
   static constexpr int kSlabBytes = kSlabQuads * kLineBytes;  // of one panel
   static constexpr int kPrefetchSlabs = 2;
+  static constexpr int kMiddle =
+      kVariantBytes / 2;  // from here, one byte of offset reaches a variant
+  static constexpr std::array<uint32_t, kVariantCount> kComplements{0, 0xFF00, 0xFF000000,
+                                                                    0xFF00FF00};
 
   bool has_table() const { return key_.method == Method::sign_table; }
   int row_bytes() const { return key_.vectors * as_.vector_bytes; }
   Address slabs_left() const { return qword[rsp + Assembler::kNestOffset]; }
+  Address sums_stride() const { return qword[rsp + Assembler::kNestOffset + 8]; }
+  Address next_table_end() const { return qword[rsp + Assembler::kNestOffset + 16]; }
+
+  uint32_t variant_mask(int variant) const {
+    return kComplements[variant] ^ (key_.b_type == Type::u8 ? 0x80808080 : 0);
+  }
+  static Ymm variant_mask_register(int variant) { return Ymm(8 + variant); }
 
   // The first slab adds to the partial sums, or to one row of zeros.
   void start_strip() {
     as_.point_at_panels(panels_);
-    as_.mov(table_, as_.arg(offsetof(KernelArgs, scratch)));
     as_.mov(record_, as_.arg(offsetof(KernelArgs, a.data)));
     as_.mov(rax, as_.arg(offsetof(KernelArgs, depth)));
     as_.mov(slabs_left(), rax);
     as_.mov(rax, as_.arg(offsetof(KernelArgs, partial.data)));
     as_.lea(sums_, as_.constant(std::vector<uint32_t>(kStripColumns, 0)));
     as_.lea(rdx, ptr[rax + as_.column * 4]);
-    as_.xor_(sums_stride_, sums_stride_);
     as_.test(rax, rax);
     as_.cmovnz(sums_, rdx);
-    as_.cmovnz(sums_stride_, as_.arg(offsetof(KernelArgs, partial.row_stride)));
-  }
+    as_.cmovnz(rax, as_.arg(offsetof(KernelArgs, partial.row_stride)));
+    as_.mov(sums_stride(), rax);
+    if (!has_table()) return;
 
-  void start_slab() {
-    if (has_table()) build_table();
-  }
-
-  void build_table() {
-    const uint32_t to_signed = key_.b_type == Type::u8 ? 0x80808080 : 0;
-    constexpr std::array<uint32_t, kVariantCount> kComplements{0, 0xFF00, 0xFF000000, 0xFF00FF00};
     for (int v = 0; v < kVariantCount; ++v) {
-      as_.vmovups(Ymm(12 + v), as_.constant(kComplements[v] ^ to_signed));
+      as_.vmovups(variant_mask_register(v), as_.constant(variant_mask(v)));
     }
-    Label next_line;
-    as_.xor_(eax, eax);
-    as_.mov(rdx, table_);
-    as_.L(next_line);
+    as_.mov(next_table_, as_.arg(offsetof(KernelArgs, scratch)));
+    as_.lea(table_, ptr[next_table_ + kTableBytes]);
+    as_.mov(next_table_end(), table_);
+  }
+
+  // Adds the variants of one quad to the next table, or jumps if that is complete.
+  void extend_next_table(const Label& if_complete) {
+    as_.cmp(next_table_, next_table_end());
+    as_.je(if_complete, as_.T_NEAR);
     for (int vector = 0; vector < key_.vectors; ++vector) {
-      const RegExp line = as_.panel_address(panels_, 0, vector) + rax;
-      if (vector % 2 == 0) as_.prefetcht0(ptr[line + kPrefetchSlabs * kSlabBytes]);
-      as_.vmovups(ymm0, ptr[line]);
+      const RegExp weights = as_.panel_address(panels_, 0, vector);
+      if (vector % 2 == 0) as_.prefetcht0(ptr[weights + kPrefetchSlabs * kSlabBytes]);
+      as_.vmovups(ymm0, ptr[weights]);
       for (int v = 0; v < kVariantCount; ++v) {
-        const bool is_changed = (kComplements[v] ^ to_signed) != 0;
-        if (is_changed) as_.vpxor(ymm1, ymm0, Ymm(12 + v));
-        as_.vmovups(ptr[rdx + v * kVariantBytes + vector * 32], is_changed ? ymm1 : ymm0);
+        const bool is_changed = variant_mask(v) != 0;
+        if (is_changed) as_.vpxor(ymm1, ymm0, variant_mask_register(v));
+        as_.vmovups(ptr[next_table_ + v * kVariantBytes + vector * 32], is_changed ? ymm1 : ymm0);
       }
     }
-    as_.add(rdx, kVariantCount * kVariantBytes);
-    as_.add(eax, kLineBytes);
-    as_.cmp(eax, kSlabBytes);
-    as_.jb(next_line, as_.T_NEAR);
+    as_.add(next_table_, kVariantCount * kVariantBytes);
+    advance_panels(kLineBytes);
+  }
+
+  void switch_tables() {
+    Label again, complete;
+    as_.L(again);
+    extend_next_table(complete);
+    as_.jmp(again, as_.T_NEAR);
+    as_.L(complete);
+    as_.xchg(table_, next_table_);
+    as_.sub(table_, kTableBytes);
+    as_.lea(rax, ptr[next_table_ + kTableBytes]);
+    as_.mov(next_table_end(), rax);
+  }
+
+  void advance_panels(int bytes) {
+    for (int i = 0; i < as_.panel_count(); ++i) as_.add(panels_[i], bytes);
+  }
+
+  void point_at_strip(const Reg64& to) {
+    as_.mov(to, as_.arg(offsetof(KernelArgs, scratch)));
+    as_.add(to, table_scratch_bytes(key_.method));
   }
 
   void emit_inner_slab() {
     const Reg64 strip = rcx;
-    as_.lea(strip, ptr[table_ + kTableBytes]);
+    point_at_strip(strip);
     as_.for_each_row(1, [&] {
+      // A row hardly stores anything, so the next table's stores drain while it multiplies.
+      Label multiply;
+      if (has_table()) extend_next_table(multiply);
+      as_.L(multiply);
       multiply_row();
       for (const Accumulator& sum : tile_) as_.vmovups(ptr[strip + sum.vector * 32], Ymm(sum.reg));
       as_.add(strip, row_bytes());
     });
-    as_.lea(sums_, ptr[table_ + kTableBytes]);
-    as_.mov(sums_stride_, row_bytes());
-    for (int i = 0; i < as_.panel_count(); ++i) as_.add(panels_[i], kSlabBytes);
+    point_at_strip(sums_);
+    as_.mov(sums_stride(), row_bytes());
+    if (!has_table()) advance_panels(kSlabBytes);
   }
 
   void multiply_row() {
@@ -120,11 +151,14 @@ class SlabNest {
       as_.vpbroadcastd(magnitudes, ptr[quad_of_a]);
       if (has_table()) {
         as_.movzx(variant.cvt32(), byte[record_ + offsetof(TableRecord, variants) + quad]);
+        // Intel's cores split an instruction with an indexed operand in two.
+        as_.lea(variant,
+                ptr[table_ + variant * 8 + quad * kVariantCount * kVariantBytes + kMiddle]);
         as_.vpbroadcastd(signs, ptr[quad_of_a + offsetof(TableRecord, signs)]);
       } else {
         as_.vpbroadcastd(flips, ptr[quad_of_a + offsetof(FlipRecord, flips)]);
       }
-      const RegExp variant_of_b = table_ + variant * 8 + quad * kVariantCount * kVariantBytes;
+      const RegExp variant_of_b = variant - kMiddle;
 
       // Two vectors at a time, which Zen schedules better than one.
       for (int first = 0; first < key_.vectors; first += 2) {
@@ -148,7 +182,7 @@ class SlabNest {
       }
     }
     as_.add(record_, has_table() ? sizeof(TableRecord) : sizeof(FlipRecord));
-    as_.add(sums_, sums_stride_);
+    as_.add(sums_, sums_stride());
   }
 
   Assembler& as_;
@@ -156,9 +190,10 @@ class SlabNest {
   const Tile tile_;
   const Reg64 record_ = r8;
   const Reg64 sums_ = r9;  // of the slabs so far
-  const Reg64 sums_stride_ = r10;
+
   const std::array<Reg64, 4> panels_{r11, rsi, rbp, r14};
-  const Reg64 table_ = r15;  // the strip follows it
+  const Reg64 table_ = r15;
+  const Reg64 next_table_ = r10;  // where its next quad goes
 };
 
 }  // namespace

@@ -87,10 +87,15 @@ constexpr TileShape tile_shape(Isa isa, Method method, int64_t rows) {
   return {1, kStripColumns, kQuad};
 }
 
+// One table is read while the next is written.
+constexpr int table_scratch_bytes(Method method) {
+  return method == Method::sign_table ? 2 * kTableBytes : 0;
+}
+
 constexpr int64_t kernel_scratch_bytes(Method method, int64_t rows) {
   constexpr int64_t kSumBytes = 4;
   if (method == Method::amx) return kSumBytes * 4 * kAmxTileRows * kPanelColumns;
-  return has_slabs(method) ? kTableBytes + rows * kStripColumns * kSumBytes : 0;
+  return has_slabs(method) ? table_scratch_bytes(method) + rows * kStripColumns * kSumBytes : 0;
 }
 
 }  // namespace gemm8::detail

@@ -17,10 +17,9 @@ constexpr uint8_t kHalfToNearestEven = 0;
 template <class Move>
 void VectorIo::for_each_tail_lane(Move&& move) {
   Label done;
-  as_.mov(as_.rcx, as_.tail_lanes());
   for (int lane = 0; lane < as_.lanes - 1; ++lane) {
     if (lane > 0) {
-      as_.dec(as_.ecx);
+      as_.cmp(as_.tail_lanes(), lane);
       as_.jz(done, as_.T_NEAR);
     }
     move(lane);
@@ -76,37 +75,29 @@ void VectorIo::nan_to_zero(const Vector& v, const Vector& temporary) {
 
 // vcvtps2dq gives INT_MIN for NaN and out of range. That is right for large negative values, and
 // the saturating stores make it 0 in u8.
-void VectorIo::convert(int reg, Type type, int temporary) {
-  const Vector v = as_.vec(reg);
-  const Vector t = as_.vec(temporary);
-  if (type == Type::u8) {
-    as_.vmovups(t, as_.constant(255.0F));
-    as_.vminps(v, t, v);
+void VectorIo::to_integer(const Vector& v, Type type, const Vector& limit, const Vector& t) {
+  if (type != Type::u8) nan_to_zero(v, t);
+  if (type != Type::s32) {
+    as_.vminps(v, limit, v);
     return as_.vcvtps2dq(v, v);
   }
-  if (type == Type::s8) {
-    nan_to_zero(v, t);
-    as_.vminps(v, v, as_.constant(127.0F));
-    return as_.vcvtps2dq(v, v);
-  }
-  if (type == Type::s32) {
-    nan_to_zero(v, t);
-    if (as_.has_mask_registers()) {
-      as_.vcmpps(as_.k2, v, as_.constant(0x1p31F), VectorMath::kGreaterOrEqual);
-      as_.vcvtps2dq(v, v);
-      return as_.vmovups(v | as_.k2, as_.constant(0x7FFFFFFFU));
-    }
-    as_.vcmpps(t, v, as_.constant(0x1p31F), VectorMath::kGreaterOrEqual);
+  if (as_.has_mask_registers()) {
+    as_.vcmpps(as_.k2, v, limit, VectorMath::kGreaterOrEqual);
     as_.vcvtps2dq(v, v);
-    return as_.vxorps(v, v, t);
+    return as_.vmovups(v | as_.k2, as_.constant(0x7FFFFFFFU));
   }
+  as_.vcmpps(t, v, limit, VectorMath::kGreaterOrEqual);
+  as_.vcvtps2dq(v, v);
+  as_.vxorps(v, v, t);
+}
 
+void VectorIo::to_stored_float(const Vector& v, Type type, const Vector& nan, const Vector& t) {
   if (as_.has_mask_registers()) {
     as_.vcmpps(as_.k2, v, v, VectorMath::kUnordered);
-    as_.vmovups(v | as_.k2, as_.constant(kStoredNan));
+    as_.vmovups(v | as_.k2, nan);
   } else {
     as_.vcmpps(t, v, v, VectorMath::kUnordered);
-    as_.vblendvps(v, v, as_.constant(kStoredNan), t);
+    as_.vblendvps(v, v, nan, t);
   }
   if (type != Type::bf16) return;
   // By hand, since vcvtneps2bf16 flushes denormals.
@@ -115,6 +106,19 @@ void VectorIo::convert(int reg, Type type, int temporary) {
   as_.vpaddd(v, v, as_.constant(0x7FFFU));
   as_.vpaddd(v, v, t);
   as_.vpsrld(v, v, 16);
+}
+
+void VectorIo::convert(std::span<const Accumulator> values, Type type, int temporary) {
+  const Vector held = as_.vec(temporary + 1);
+  const float limit = type == Type::u8 ? 255 : type == Type::s8 ? 127 : 0x1p31F;
+  as_.vmovups(held, is_integer(type) ? as_.constant(limit) : as_.constant(kStoredNan));
+  for (const Accumulator& value : values) {
+    if (is_integer(type)) {
+      to_integer(as_.vec(value.reg), type, held, as_.vec(temporary));
+    } else {
+      to_stored_float(as_.vec(value.reg), type, held, as_.vec(temporary));
+    }
+  }
 }
 
 void VectorIo::store_avx512(const Vector& v, const Address& address, Type type) {

@@ -16,12 +16,11 @@ constexpr int64_t kTileBytes = kTileDepth * kPanelColumns;
 constexpr int64_t kTileLines = kTileDepth / kQuad;
 constexpr int64_t kHalfLine = kLineBytes / 2;
 
-// Eight rows fit the ways of one L1 set, which is where a power-of-two stride puts them all.
-constexpr int64_t kRowGroup = 2 * kQuad;
 // The panels whose columns share a cache line of a row-major B.
 constexpr int64_t kStripPanels = 4;
-// The rows that are read side by side. The hardware prefetcher does not follow many more.
-constexpr int64_t kBandDepth = 16;
+// The rows that are read side by side. Eight fit the ways of one L1 set, which is where a
+// power-of-two stride puts them all.
+constexpr int64_t kBandDepth = 8;
 
 enum class Sums { none, of_u8, of_s8 };
 
@@ -51,22 +50,24 @@ template <Sums kSums>
   }
 }
 
-// One band each of kPanels neighbouring panels, from contiguous rows. Each half of a vector makes
-// one line.
+// One band each of kPanels neighbouring panels, from contiguous rows. A vector of a row covers two
+// panels, one in each half.
 template <Sums kSums, int64_t kPanels>
 [[gnu::target("avx2")]] void pack_rows(const std::byte* from, int64_t stride, std::byte* to,
                                        int64_t panel_stride, int32_t* sums) {
   __m256i pair_sums[2 * kPanels];
 #pragma GCC unroll 8
   for (__m256i& sum : pair_sums) sum = _mm256_setzero_si256();
-  for (int64_t row = 0; row < kBandDepth; row += kRowGroup) {
-#pragma GCC unroll 4
-    for (int64_t panel = 0; panel < kPanels; ++panel) {
-      const std::byte* source = from + row * stride + panel * kPanelColumns;
+#pragma GCC unroll 1
+  for (int64_t row = 0; row < kBandDepth; row += kQuad) {
+#pragma GCC unroll 2
+    for (int64_t panel = 0; panel < kPanels; panel += 2) {
       __m256i rows[kQuad];
 #pragma GCC unroll 4
       for (int64_t i = 0; i < kQuad; ++i) {
-        rows[i] = load_halves(source + i * stride, source + (i + kQuad) * stride);
+        const std::byte* source = from + (row + i) * stride + panel * kPanelColumns;
+        rows[i] = kPanels == 1 ? load_halves(source, source)
+                               : _mm256_loadu_si256(reinterpret_cast<const __m256i*>(source));
       }
       const __m256i first[] = {_mm256_unpacklo_epi8(rows[0], rows[1]),
                                _mm256_unpackhi_epi8(rows[0], rows[1])};
@@ -77,9 +78,12 @@ template <Sums kSums, int64_t kPanels>
         const __m256i left = _mm256_unpacklo_epi16(first[half], second[half]);
         const __m256i right = _mm256_unpackhi_epi16(first[half], second[half]);
         std::byte* line = to + panel * panel_stride + row * kPanelColumns + half * kHalfLine;
-        __m256i& sum = pair_sums[2 * panel + half];
-        put_quads<kSums>(line, _mm256_permute2x128_si256(left, right, 0x20), sum);
-        put_quads<kSums>(line + kLineBytes, _mm256_permute2x128_si256(left, right, 0x31), sum);
+        __m256i* sum = &pair_sums[2 * panel + half];
+        put_quads<kSums>(line, _mm256_permute2x128_si256(left, right, 0x20), sum[0]);
+        if constexpr (kPanels > 1) {
+          put_quads<kSums>(line + panel_stride, _mm256_permute2x128_si256(left, right, 0x31),
+                           sum[2]);
+        }
       }
     }
   }

@@ -8,8 +8,8 @@
 namespace gemm8::detail {
 namespace {
 
-// Building the table costs about as much as 8 rows gain from it.
-constexpr int64_t kLeastTableRows = 12;
+// The table pays from 24 rows on a core with four vector pipes, and sooner on one with three.
+constexpr int64_t kLeastTableRows = 16;
 // A tile multiply takes as long for one row as for 16.
 constexpr int64_t kLeastAmxRows = 8;
 // Up to here a plain B is read in long rows, since that is most of the work.
@@ -47,7 +47,9 @@ Blocks choose_blocks(const Problem& problem, int64_t m, const Schedule& schedule
 
   // A strip of B takes a quarter of L2 at most. With slabs it is read only once, and may be longer.
   int64_t depth = l2 / (schedule.isa >= Isa::avx512_vnni ? 256 : 128);
-  if (packs_b && m <= kFewRows && problem.operands[kB].has_contiguous_rows()) depth = l2 / 4096;
+  const bool reads_long_rows =
+      packs_b && m <= kFewRows && problem.operands[kB].has_contiguous_rows();
+  if (reads_long_rows) depth = 16 * m;
   if (method == Method::depthwise) depth = 0;
   const int64_t k = even_block(problem.k, fit(depth, kPanelDepthStep, 8192), kPanelDepthStep);
   const int64_t row_bytes = std::max<int64_t>(k, kPanelDepthStep);
@@ -55,6 +57,8 @@ Blocks choose_blocks(const Problem& problem, int64_t m, const Schedule& schedule
   int64_t columns = GEMM8_MAX_DIMENSION + int64_t{kStripColumns};
   if (method == Method::depthwise) {
     columns = l2 / 512;
+  } else if (reads_long_rows) {
+    columns = l2 / 4 / (row_bytes + 4 * m);  // of B and of the partial sums
   } else if (k < problem.k) {
     columns = l2 / 1024;  // A is laid out anew for each block of columns
   } else if (packs_b && method != Method::pass) {
