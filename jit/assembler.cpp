@@ -35,17 +35,10 @@ Assembler::Assembler(const KernelKey& kernel_key, uint8_t* buffer, size_t capaci
 void Assembler::make_tail_mask() {
   mov(rcx, arg(offsetof(KernelArgs, column_end)));
   and_(ecx, lanes - 1);
-  mov(tail_lanes(), rcx);
-  if (has_mask_registers()) {
-    mov(eax, -1);
-    bzhi(eax, eax, ecx);
-    kmovd(tail_mask, eax);
-    return;
-  }
-  vmovd(xmm0, ecx);
-  vpbroadcastd(ymm0, xmm0);
-  vpcmpgtd(ymm0, ymm0, constant({0, 1, 2, 3, 4, 5, 6, 7}));
-  vmovups(ptr[rsp + kMaskOffset], ymm0);
+  if (!has_mask_registers()) return mov(tail_lanes(), rcx);
+  mov(eax, -1);
+  bzhi(eax, eax, ecx);
+  kmovd(tail_mask, eax);
 }
 
 MachineCode Assembler::finish() {

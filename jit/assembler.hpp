@@ -37,9 +37,8 @@ class Assembler : public Xbyak::CodeGenerator {
   const Reg64 row = r12;
   const Reg64 column = r13;
 
-  // 64-byte aligned places on the stack.
-  static constexpr int kMaskOffset = 0;
-  static constexpr int kNestOffset = 64;  // 128 bytes
+  // 128 bytes of the stack, 64-byte aligned, that a nest may use.
+  static constexpr int kNestOffset = 64;
 
   // Opens the frame, and in a masked kernel works out the mask.
   Assembler(const KernelKey& kernel_key, uint8_t* buffer, size_t capacity);
@@ -53,7 +52,7 @@ class Assembler : public Xbyak::CodeGenerator {
 
   bool has_mask_registers() const { return lanes == 16; }
   bool is_masked(int vector) const { return key.masked && vector == key.vectors - 1; }
-  const Xbyak::Opmask tail_mask = k1;  // without mask registers, a vector at kMaskOffset
+  const Xbyak::Opmask tail_mask = k1;  // or, without mask registers, a count:
   Address tail_lanes() const { return qword[rsp + kTailLanesOffset]; }
 
   Xbyak::Ymm vec(int index) const {
@@ -98,9 +97,9 @@ class Assembler : public Xbyak::CodeGenerator {
   RegExp panel_address(std::span<const Reg64> panels, int line, int vector) const;
 
  private:
-  static constexpr int kTailLanesOffset = 192;
-  static constexpr int kSavedStackOffset = 200;
-  static constexpr int kFrameBytes = 256;
+  static constexpr int kTailLanesOffset = 0;
+  static constexpr int kSavedStackOffset = 8;
+  static constexpr int kFrameBytes = kNestOffset + 128;
 
   void make_tail_mask();
 

@@ -11,20 +11,76 @@ using Xbyak::Ymm;
 
 constexpr uint8_t kHalfToNearestEven = 0;
 
+// In lanes of a ymm.
+constexpr int kMiddle = 4;
+constexpr int kLongestTail = 7;
+
 }  // namespace
 
-// AVX2 has no masked moves below 32 bits.
+// Without mask registers a tail moves lane by lane. vmaskmovps would serve only 32-bit lanes, its
+// stores are slow on AMD's cores, and under QEMU its loads fault on lanes that are masked off.
 template <class Move>
-void VectorIo::for_each_tail_lane(Move&& move) {
+void VectorIo::for_each_tail_lane(int first, int end, Move&& move) {
   Label done;
-  for (int lane = 0; lane < as_.lanes - 1; ++lane) {
-    if (lane > 0) {
+  for (int lane = first; lane < end; ++lane) {
+    if (lane > first) {
       as_.cmp(as_.tail_lanes(), lane);
-      as_.jz(done, as_.T_NEAR);
+      as_.je(done, as_.T_NEAR);
     }
     move(lane);
   }
   as_.L(done);
+}
+
+template <class Short, class Long>
+void VectorIo::by_tail_length(Short&& within_half, Long&& beyond_half) {
+  Label beyond, done;
+  as_.cmp(as_.tail_lanes(), kMiddle);
+  as_.ja(beyond, as_.T_NEAR);
+  within_half();
+  as_.jmp(done, as_.T_NEAR);
+  as_.L(beyond);
+  beyond_half();
+  as_.L(done);
+}
+
+void VectorIo::load_tail(int reg, const RegExp& address, Type type) {
+  const Xmm narrow(reg);
+  const auto insert = [&](int lane) {
+    const Address value = as_.ptr[address + lane * size_of(type)];
+    if (size_of(type) == 1) as_.vpinsrb(narrow, narrow, value, lane);
+    if (size_of(type) == 2) as_.vpinsrw(narrow, narrow, value, lane);
+    if (size_of(type) == 4) as_.vpinsrd(narrow, narrow, value, lane % kMiddle);
+  };
+  as_.zero(narrow);
+  if (size_of(type) < 4) {
+    for_each_tail_lane(0, kLongestTail, insert);
+    return widen(Ymm(reg), narrow, type);
+  }
+  by_tail_length([&] { for_each_tail_lane(0, kMiddle, insert); },
+                 [&] {
+                   for_each_tail_lane(kMiddle, kLongestTail, insert);
+                   as_.vinserti128(Ymm(reg), Ymm(reg), narrow, 1);
+                   as_.vinserti128(Ymm(reg), Ymm(reg), as_.ptr[address], 0);
+                 });
+}
+
+// From values that are already as narrow as `type`.
+void VectorIo::store_tail(int reg, const RegExp& address, Type type) {
+  const Xmm narrow(reg);
+  const auto extract = [&](int lane) {
+    const Address value = as_.ptr[address + lane * size_of(type)];
+    if (size_of(type) == 1) as_.vpextrb(value, narrow, lane);
+    if (size_of(type) == 2) as_.vpextrw(value, narrow, lane);
+    if (size_of(type) == 4) as_.vpextrd(value, narrow, lane % kMiddle);
+  };
+  if (size_of(type) < 4) return for_each_tail_lane(0, kLongestTail, extract);
+  by_tail_length([&] { for_each_tail_lane(0, kMiddle, extract); },
+                 [&] {
+                   as_.vmovups(as_.ptr[address], narrow);
+                   as_.vextracti128(narrow, Ymm(reg), 1);
+                   for_each_tail_lane(kMiddle, kLongestTail, extract);
+                 });
 }
 
 void VectorIo::widen(const Vector& v, const Xbyak::Operand& source, Type type) {
@@ -40,17 +96,7 @@ void VectorIo::load(int reg, const RegExp& address, Type type, bool masked) {
   const Vector v = as_.vec(reg);
   if (!masked) return widen(v, as_.ptr[address], type);
   if (as_.has_mask_registers()) return widen(v | as_.tail_mask | as_.T_z, as_.ptr[address], type);
-  if (size_of(type) == 4) {
-    as_.vmovups(v, as_.ptr[as_.rsp + Assembler::kMaskOffset]);
-    return as_.vmaskmovps(v, v, as_.ptr[address]);
-  }
-  const Xmm narrow(reg);
-  as_.zero(narrow);
-  for_each_tail_lane([&](int lane) {
-    if (is_byte(type)) return as_.vpinsrb(narrow, narrow, as_.ptr[address + lane], lane);
-    as_.vpinsrw(narrow, narrow, as_.ptr[address + lane * 2], lane);
-  });
-  widen(v, narrow, type);
+  load_tail(reg, address, type);
 }
 
 void VectorIo::broadcast(int reg, const RegExp& address, Type type) {
@@ -131,27 +177,19 @@ void VectorIo::store_avx512(const Vector& v, const Address& address, Type type) 
 }
 
 void VectorIo::store_avx2(int reg, const RegExp& address, Type type, bool masked, int temporary) {
-  if (size_of(type) == 4) {
-    if (!masked) return as_.vmovups(as_.ptr[address], Ymm(reg));
-    as_.vmovups(Ymm(temporary), as_.ptr[as_.rsp + Assembler::kMaskOffset]);
-    return as_.vmaskmovps(as_.ptr[address], Ymm(temporary), Ymm(reg));
-  }
   const Xmm narrow(reg);
   if (type == Type::f16) {
     as_.vcvtps2ph(narrow, Ymm(reg), kHalfToNearestEven);
-  } else {
+  } else if (size_of(type) < 4) {
     as_.vextracti128(Xmm(temporary), Ymm(reg), 1);
     if (type == Type::bf16) as_.vpackusdw(narrow, narrow, Xmm(temporary));
     if (is_byte(type)) as_.vpackssdw(narrow, narrow, Xmm(temporary));
     if (type == Type::u8) as_.vpackuswb(narrow, narrow, narrow);
     if (type == Type::s8) as_.vpacksswb(narrow, narrow, narrow);
   }
-  if (!masked && is_byte(type)) return as_.vmovq(as_.ptr[address], narrow);
-  if (!masked) return as_.vmovups(as_.ptr[address], narrow);
-  for_each_tail_lane([&](int lane) {
-    if (is_byte(type)) return as_.vpextrb(as_.ptr[address + lane], narrow, lane);
-    as_.vpextrw(as_.ptr[address + lane * 2], narrow, lane);
-  });
+  if (masked) return store_tail(reg, address, type);
+  if (is_byte(type)) return as_.vmovq(as_.ptr[address], narrow);
+  as_.vmovups(as_.ptr[address], size_of(type) == 4 ? Vector(Ymm(reg)) : narrow);
 }
 
 // Two vectors of bf16 or four of bytes, as one. Packs work within 128 bits, so a permute follows.

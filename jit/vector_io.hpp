@@ -28,7 +28,11 @@ class VectorIo {
   void store_joined(std::span<const Accumulator> values, const RegExp& address, Type type,
                     int temporary);
   template <class Move>
-  void for_each_tail_lane(Move&& move);
+  void for_each_tail_lane(int first, int end, Move&& move);
+  template <class Short, class Long>
+  void by_tail_length(Short&& within_half, Long&& beyond_half);
+  void load_tail(int reg, const RegExp& address, Type type);
+  void store_tail(int reg, const RegExp& address, Type type);
 
   Assembler& as_;
 };
