@@ -1,0 +1,184 @@
+// Which instructions the kernels hold. A host or an emulator that has more than the ISA asks for
+// would run a stray one without complaint.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <set>
+#include <string_view>
+
+#include "tests/jit/listing.hpp"
+#include "tests/support/isa.hpp"
+#include "tests/support/values.hpp"
+
+namespace gemm8::test {
+namespace {
+
+// As docs/embedding.md lists them, in Zydis's names.
+bool belongs_to(gemm8_isa isa, const Instruction& instruction) {
+  constexpr std::string_view kEverywhere[] = {"I86",  "I186", "I386", "I486REAL", "LONGMODE",
+                                              "PPRO", "CMOV", "CET",  "FAT_NOP",  "SSE_PREFETCH",
+                                              "AVX",  "AVX2", "FMA",  "F16C",     "BMI2"};
+  const std::string_view set = ZydisISASetGetString(instruction.set);
+  if (std::ranges::find(kEverywhere, set) != std::end(kEverywhere)) return true;
+  if (isa == GEMM8_ISA_AVX2) return false;
+  if (isa == GEMM8_ISA_AVX_VNNI) return set == "AVX_VNNI";
+  if (set == "AMX_TILE" || set == "AMX_INT8") return isa == GEMM8_ISA_AMX;
+  return std::ranges::any_of(std::array{"AVX512F_", "AVX512BW_", "AVX512DQ_", "AVX512_VNNI_"},
+                             [&](const char* family) { return set.starts_with(family); });
+}
+
+// Approximations differ between vendors, the conversion flushes denormals, and the sums saturate.
+bool breaks_identity(const Instruction& instruction) {
+  const std::string_view name = ZydisMnemonicGetString(instruction.mnemonic);
+  return std::ranges::any_of(
+      std::array{"rcp", "rsqrt", "cvtneps2bf16", "cvtne2ps2bf16", "vpdpbusds", "vpdpwssds"},
+      [&](const char* part) { return name.find(part) != std::string_view::npos; });
+}
+
+constexpr int32_t kUnread = 0;
+
+gemm8_operand operand(gemm8_type type, gemm8_form form) { return {&kUnread, type, form}; }
+
+gemm8_post_op make_post_op(gemm8_op op, const gemm8_operand& values) {
+  if (op == GEMM8_OP_PRELU) return post_op(op, values);
+  return op >= GEMM8_OP_SCALE_SHIFT && op <= GEMM8_OP_MAX ? post_op(op, values, values)
+                                                          : post_op(op);
+}
+
+// Every step that can come before and after the post-ops.
+template <class Call>
+void fill_epilogue(Call& call, gemm8_type c_type, const std::vector<gemm8_post_op>& post_ops) {
+  call.post_ops = post_ops;
+  call.epilogue.offset = operand(GEMM8_S8, GEMM8_PER_COLUMN);
+  call.epilogue.accumulate = c_type == GEMM8_S32 ? 1 : 0;
+  call.epilogue.bias = operand(c_type, GEMM8_MATRIX);
+  if (!is_integer(c_type)) return;
+  call.epilogue.c_scale = operand(GEMM8_BF16, GEMM8_PER_COLUMN);
+  call.epilogue.c_zero_point = operand(GEMM8_U8, GEMM8_PER_ROW);
+}
+
+class Instructions : public testing::TestWithParam<gemm8_isa> {
+ protected:
+  template <class Call>
+  void check(const Call& call) {
+    const std::vector<Listing> kernels = kernels_of(call, GetParam());
+    ASSERT_FALSE(kernels.empty());
+    for (const auto& [name, code] : kernels) {
+      names_ += name + " ";
+      for (const Instruction& instruction : code) {
+        if (!seen_.emplace(instruction.mnemonic, instruction.set).second) continue;
+        EXPECT_TRUE(belongs_to(GetParam(), instruction) && !breaks_identity(instruction))
+            << name << " has " << ZydisMnemonicGetString(instruction.mnemonic) << " of "
+            << ZydisISASetGetString(instruction.set);
+      }
+      const auto is_evex = [](const Instruction& instruction) {
+        return instruction.encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX;
+      };
+      EXPECT_EQ(std::ranges::any_of(code, is_evex), GetParam() >= GEMM8_ISA_AVX512_VNNI) << name;
+    }
+  }
+
+  // Each method of the ISA, with `n` columns.
+  void check_methods(int64_t n, Signs signs, gemm8_type c_type,
+                     const std::vector<gemm8_post_op>& post_ops) {
+    for (const int64_t m : {1, 96}) {
+      Matmul matmul(m, n, 64, {nullptr, signs.a}, {nullptr, signs.b}, {nullptr, c_type});
+      matmul.a_scale = operand(GEMM8_F16, GEMM8_PER_ROW);
+      matmul.a_zero_point = operand(GEMM8_U8, GEMM8_PER_ROW);
+      matmul.b_scale = operand(GEMM8_BF16, GEMM8_PER_COLUMN);
+      matmul.b_zero_point = operand(GEMM8_S8, GEMM8_PER_COLUMN);
+      fill_epilogue(matmul, c_type, post_ops);
+      check(matmul);
+    }
+
+    Elementwise pass(2, n, {nullptr, signs.a}, {nullptr, c_type});
+    pass.zero_point = operand(GEMM8_S32, GEMM8_SCALAR);
+    fill_epilogue(pass, c_type, post_ops);
+    check(pass);
+
+    Convolution depthwise;
+    depthwise.batch = 1;
+    depthwise.height = depthwise.width = 14;
+    depthwise.kernel_height = depthwise.kernel_width = 3;
+    depthwise.in_channels = depthwise.out_channels = depthwise.groups = n;
+    depthwise.input.type = signs.a;
+    depthwise.filter_type = signs.b;
+    depthwise.output.type = c_type;
+    depthwise.input_zero_point = operand(GEMM8_S32, GEMM8_SCALAR);
+    fill_epilogue(depthwise, c_type, post_ops);
+    check(depthwise);
+  }
+
+  // So that a change of the planner's thresholds cannot leave a method out unseen.
+  void expect_every_method() const {
+    std::vector<std::string> methods{"elementwise", "depthwise"};
+    if (GetParam() == GEMM8_ISA_AVX2) methods.insert(methods.end(), {"sign_flip", "sign_table"});
+    if (GetParam() != GEMM8_ISA_AVX2) methods.emplace_back("vnni_vnni");
+    if (GetParam() == GEMM8_ISA_AMX) methods.emplace_back("amx_amx");
+    for (const std::string& method : methods) {
+      EXPECT_NE(names_.find(method), std::string::npos) << method;
+    }
+  }
+
+ private:
+  std::set<std::pair<ZydisMnemonic, ZydisISASet>> seen_;
+  std::string names_;
+};
+INSTANTIATE_TEST_SUITE_P(, Instructions,
+                         testing::Range<gemm8_isa>(GEMM8_ISA_AVX2, GEMM8_ISA_AMX + 1),
+                         IsaTest::name);
+
+TEST_P(Instructions, OfEveryTileBelongToTheIsa) {
+  for (const Signs signs : kAllSigns) {
+    for (const int64_t m : {1, 2, 3, 4, 5, 6, 16, 49}) {
+      for (const int64_t n : {65, 112}) {
+        // Deep enough for the kernels that leave partial sums.
+        check(Matmul(m, n, 1 << 20, {nullptr, signs.a}, {nullptr, signs.b}, {nullptr, GEMM8_S32}));
+      }
+    }
+  }
+}
+
+TEST_P(Instructions, ThatQuantizeABelongToTheIsa) {
+  for (const gemm8_type type : {GEMM8_F32, GEMM8_BF16, GEMM8_F16}) {
+    Matmul matmul(2, 8, 67, {nullptr, type}, {nullptr, GEMM8_S8}, {nullptr, GEMM8_F32});
+    matmul.a_quantization = {.range = GEMM8_RANGE_ASYMMETRIC, .narrow = 1};
+    check(matmul);
+  }
+}
+
+TEST_P(Instructions, OfEveryPostOpAndConversionBelongToTheIsa) {
+  for (const gemm8_type type : kAllTypes) {
+    Elementwise pass(2, 67, {nullptr, type}, {nullptr, type});
+    for (gemm8_op op = GEMM8_OP_RELU; op <= GEMM8_OP_SUM; ++op) {
+      pass.post_ops = {make_post_op(op, operand(type, GEMM8_SCALAR + op % 4))};
+      check(pass);
+    }
+  }
+}
+
+// The generator's buffer is sized beforehand, and each step has few registers.
+TEST_P(Instructions, OfTheLongestChainsFitEveryMethodAndType) {
+  int turn = 0;
+  for (const gemm8_type type : kAllTypes) {
+    // The longest function, and the most loads.
+    for (const gemm8_op op : {GEMM8_OP_GELU_ERF, GEMM8_OP_SCALE_SHIFT}) {
+      const std::vector chain(GEMM8_MAX_POST_OPS, make_post_op(op, operand(type, GEMM8_MATRIX)));
+      check_methods(127, kAllSigns[turn++ % 4], type, chain);
+    }
+  }
+  expect_every_method();
+}
+
+TEST_P(Instructions, OfEachPostOpFitBesideEveryTile) {
+  std::vector<gemm8_post_op> chain;
+  for (gemm8_op op = GEMM8_OP_RELU; op <= GEMM8_OP_SUM; ++op) {
+    chain.push_back(make_post_op(op, operand(kAllTypes[op % 6], GEMM8_SCALAR + op % 4)));
+    if (chain.size() < GEMM8_MAX_POST_OPS && op < GEMM8_OP_SUM) continue;
+    check_methods(127, kAllSigns[0], GEMM8_U8, std::exchange(chain, {}));
+  }
+  expect_every_method();
+}
+
+}  // namespace
+}  // namespace gemm8::test
