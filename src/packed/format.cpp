@@ -168,6 +168,10 @@ std::unique_ptr<gemm8_packed> allocate_packed(const PackedShape& shape) {
   return packed;
 }
 
+size_t measure_image(const std::byte* image, size_t size, const char* source) {
+  return check_envelope(image, size, source).image_bytes;
+}
+
 std::unique_ptr<gemm8_packed> open_image(const std::byte* image, size_t size, bool verify_checksum,
                                          const char* source) {
   const PackedHeader header = check_envelope(image, size, source);

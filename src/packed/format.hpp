@@ -69,6 +69,9 @@ T* writable(const T* section) {
   return const_cast<T*>(section);
 }
 
+// The size of the image at the start of `size` bytes of any alignment. Fails as open_image does.
+size_t measure_image(const std::byte* image, size_t size, const char* source);
+
 // A handle on the image that starts at `image`, which is aligned and has `size` readable bytes.
 // Trusts none of them: fails with GEMM8_BAD_FORMAT, naming `source`. Leaves `storage` empty.
 std::unique_ptr<gemm8_packed> open_image(const std::byte* image, size_t size, bool verify_checksum,

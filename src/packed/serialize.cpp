@@ -55,6 +55,7 @@ gemm8_status gemm8_packed_deserialize(const void* bytes, size_t size, int32_t fl
     check_range(flags, 0, GEMM8_OPEN_BORROW | GEMM8_OPEN_SKIP_CHECKSUM, "flags");
     std::shared_ptr<std::byte> copy;
     if ((flags & GEMM8_OPEN_BORROW) == 0) {
+      size = measure_image(image, size, "the buffer");
       copy.reset(allocate_aligned(size, "packed weights"), std::free);
       std::memcpy(copy.get(), bytes, size);
       image = copy.get();

@@ -229,6 +229,13 @@ TEST_F(Image, IsCopiedUnlessBorrowed) {
   EXPECT_REFUSED(gemm8_packed_serialize(copy.get(), data, file.size() - 1), "buffer_size");
 }
 
+// A model file holds many images, and each is opened with all that is left of the file.
+TEST_F(Image, IsCopiedWithoutWhatFollowsIt) {
+  gemm8_packed* handle = nullptr;
+  ASSERT_OK(gemm8_packed_deserialize(data, size_t{1} << 50, 0, &handle));
+  EXPECT_EQ(Packed(handle).serialize(), pack_the_same().serialize());
+}
+
 TEST(Selecting, ReadsOnlyThePanelsOfTheChosenColumns) {
   constexpr int64_t kSide = 1024;  // a panel is four pages
   constexpr size_t kPage = 4096;
