@@ -41,6 +41,7 @@ void visit_kernels(const Problem& problem, gemm8_isa isa, gemm8_kernel_visitor v
   kernels.select(problem, make_schedule(problem, problem.m, 1, machine), problem.m);
   std::vector<const KernelKey*> keys;
   for (const Kernel& kernel : kernels.kernels()) keys.insert(keys.begin(), &kernel.key);
+  const NoCancellation no_cancellation;
   for (const KernelKey* key : keys) {
     if (key->isa == Isa::portable) continue;
     const jit::MachineCode code = jit::generate(*key);

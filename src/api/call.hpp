@@ -4,6 +4,7 @@
 #include <chrono>
 
 #include "src/run/tasks.hpp"
+#include "src/runtime/cancellation.hpp"
 #include "src/runtime/settings.hpp"
 #include "src/verbose.hpp"
 
@@ -27,6 +28,7 @@ void with_execution(const gemm8_context* context, Body&& body) {
 template <class Run, class Log>
 void run_and_log(Run&& run, Log&& log) {
   if (!is_verbose()) return run();
+  const NoCancellation no_cancellation;
   const auto start = std::chrono::steady_clock::now();
   run();
   log(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());

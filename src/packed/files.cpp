@@ -12,6 +12,7 @@
 #include <string>
 
 #include "src/error.hpp"
+#include "src/runtime/cancellation.hpp"
 
 namespace gemm8::detail {
 namespace {
@@ -70,6 +71,7 @@ std::string follow_links(const char* path) {
 }  // namespace
 
 MappedFile map_file(const char* path) {
+  const NoCancellation no_cancellation;
   // Opening a pipe would otherwise wait for a writer.
   const Descriptor file(open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   struct stat status {};
@@ -83,6 +85,7 @@ MappedFile map_file(const char* path) {
 }
 
 void replace_file(const char* path, std::initializer_list<std::span<const std::byte>> parts) {
+  const NoCancellation no_cancellation;
   struct stat old {};
   const bool exists = stat(path, &old) == 0;
   if (exists) check_regular(old, path);

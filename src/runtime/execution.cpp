@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "src/arguments.hpp"
+#include "src/runtime/cancellation.hpp"
 #include "src/runtime/code_pages.hpp"
 #include "src/runtime/cpu.hpp"
 #include "src/runtime/settings.hpp"
@@ -106,6 +107,7 @@ void parallel_for(const Execution& execution, int count, void (*task)(void*, int
   if (count <= 1) {
     if (count == 1) task(data, 0);
   } else if (execution.parallel_for != nullptr) {
+    const NoCancellation no_cancellation;
     execution.parallel_for(execution.user_data, count, task, data);
   } else {
     run_on_default_threads(execution.machine.threads, count, task, data);

@@ -6,6 +6,7 @@
 #include <cstdio>
 
 #include "jit/generate.hpp"
+#include "src/runtime/cancellation.hpp"
 #include "src/runtime/kernel_cache.hpp"
 #include "src/runtime/settings.hpp"
 
@@ -15,6 +16,7 @@ namespace {
 // Adds a line to the file in which Linux's perf looks up generated code. It is opened each time,
 // since a forked child has another name for it. Anyone can make a file of that name first.
 void add_to_perf_map(const void* code, size_t size, const std::string& name) {
+  const NoCancellation no_cancellation;
   char path[32];
   std::snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
   const int file =

@@ -6,6 +6,8 @@
 #include <atomic>
 #include <type_traits>
 
+#include "src/runtime/cancellation.hpp"
+
 namespace gemm8::detail {
 
 // A function's static would hang a child that was forked while another thread initialized it;
@@ -19,6 +21,7 @@ const auto& once() {
   static constinit pthread_once_t control = PTHREAD_ONCE_INIT;
   if (!is_ready.load(std::memory_order_acquire)) [[unlikely]] {
     pthread_once(&control, [] {
+      const NoCancellation no_cancellation;
       value = kMake();
       is_ready.store(true, std::memory_order_release);
     });

@@ -14,6 +14,7 @@
 #include <string_view>
 
 #include "gemm8/gemm8.h"
+#include "src/runtime/cancellation.hpp"
 
 namespace gemm8::detail {
 namespace {
@@ -22,6 +23,7 @@ constexpr int kNoLimit = GEMM8_MAX_THREADS;
 
 // Empty if it cannot be read.
 std::string read_file(const std::string& path) {
+  const NoCancellation no_cancellation;
   const auto close = [](FILE* stream) { std::fclose(stream); };
   const std::unique_ptr<FILE, decltype(close)> file(std::fopen(path.c_str(), "re"), close);
   std::string text;

@@ -14,6 +14,7 @@
 #include "tests/support/effort.hpp"
 #include "tests/support/isa.hpp"
 #include "tests/support/paths.hpp"
+#include "tests/support/scratch_directory.hpp"
 #include "tests/support/status.hpp"
 
 namespace gemm8::test {
@@ -80,6 +81,31 @@ TEST_P(Threads, OneTbbServesAsTheHookEvenInsideItsOwnTasks) {
     tbb::parallel_for(0, count, [=](int32_t i) { task(data, i); });
   };
   expect_right_with(hook, [](const auto& run) { tbb::parallel_for(0, 4, [&](int) { run(); }); });
+}
+
+// The library catches all exceptions, and glibc aborts if a cancellation is caught.
+TEST(Cancellation, WaitsUntilTheCallsHaveReturned) {
+  GEMM8_IN_NEW_PROCESS("GEMM8_VERBOSE=1", "GEMM8_PERF_MAP=1");
+  const ScratchDirectory directory;
+  ASSERT_NE(std::freopen((directory / "log").c_str(), "w", stderr), nullptr);
+  std::string fault = "cancelled early";
+  std::thread([&] {
+    pthread_cancel(pthread_self());
+    Context context;
+    context.num_threads = gemm8_get_num_threads() + 1;
+    context.parallel_for = [](void*, int32_t count, Task task, void* data) {
+      pthread_testcancel();  // as a pool's wait for its workers would
+      while (count-- > 0) task(data, count);
+    };
+    const int8_t weight = 1;
+    Packed::pack(1, 1, row_major(&weight)).save(directory / "weights");
+    Packed::load(directory / "weights");
+    fault = make_call(Kind::fused, 131, 211, 333, context).fault(context);
+    pthread_testcancel();
+    fault = "the cancellation was lost";
+  }).join();
+  std::filesystem::remove("/tmp/perf-" + std::to_string(getpid()) + ".map");
+  EXPECT_EQ(fault, "");
 }
 
 TEST(Fork, TheChildGetsTheSameBytesWhileAnotherThreadGenerates) {
