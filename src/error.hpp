@@ -13,6 +13,9 @@ namespace gemm8::detail {
 // The status for the exception in flight. Sets the message if fail() has not.
 [[gnu::cold]] gemm8_status current_status();
 
+// Takes back a failure that the caller will not hear of.
+void restore_message(const char* earlier);
+
 // Wraps the body of every C entry. The float mode covers all of it, since planning, and even a
 // hash table, computes in floats and would raise the caller's flags or traps.
 template <class Body>

@@ -1,4 +1,6 @@
 // Prepared plans: validation and code generation once, then runs with any number of rows.
+#include <string>
+
 #include "src/api/call.hpp"
 #include "src/runtime/workspace.hpp"
 #include "src/validate/aliasing.hpp"
@@ -95,8 +97,10 @@ struct gemm8_plan {
   // Row strides mean nothing for one row, so the problem is described with two if they allow that.
   // Runs beyond most_checked_rows_ are validated anew, and get their message there.
   void describe_for_any_m() {
+    const std::string latest_error = gemm8_last_error();
     desc_.m = 2;
     if (guarded([&] { describe_matmul(desc_, problem_ = Problem()); }) != GEMM8_OK) {
+      restore_message(latest_error.c_str());
       desc_.m = 1;
       describe_matmul(desc_, problem_ = Problem());
     }
@@ -128,8 +132,10 @@ struct gemm8_plan {
       fail(GEMM8_INVALID_ARGUMENT, "n and k are %ld and %ld, but the plan's are %ld and %ld",
            problem.n, problem.k, problem_.n, problem_.k);
     }
-    const auto has_same_layout = [](const View& a, const View& b) {
-      return a.form == b.form && a.has_contiguous_rows() == b.has_contiguous_rows();
+    // The strides of a matrix without rows are not looked at.
+    const auto has_same_layout = [&](const View& a, const View& b) {
+      return a.form == b.form &&
+             (problem.m == 0 || a.has_contiguous_rows() == b.has_contiguous_rows());
     };
     if (!kernels_->serves(problem, machine_.isa) || problem.batch.count != problem_.batch.count ||
         problem.a_quantization != problem_.a_quantization ||

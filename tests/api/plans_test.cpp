@@ -69,6 +69,31 @@ TEST_P(Plans, RunAnyRowCountInTheirWorkspaceAndGenerateNothing) {
   }
 }
 
+TEST_P(Plans, ByColumnsRunFromNoRowsToTheirLeadingDimension) {
+  for (const int64_t ld : {1, 2, 19}) {
+    std::vector<float> c(ld * kN), expected(ld * kN);
+    Matmul matmul = layer(GEMM8_U8, true);
+    matmul.a = {a.data(), GEMM8_U8, 1, ld};
+    matmul.c = col_major(expected.data(), ld);
+    const Plan plan(matmul, context);
+    for (const int64_t m : {int64_t{0}, int64_t{1}, ld}) {
+      matmul.m = m;
+      matmul.run(context_for(GEMM8_ISA_PORTABLE));
+      EXPECT_OK(gemm8_plan_run(plan.get(), m, a.data(), c.data(), nullptr));
+      EXPECT_EQ(c, expected) << "m " << m << ", ld " << ld;
+    }
+    EXPECT_REFUSED(gemm8_plan_run(plan.get(), ld + 1, a.data(), c.data(), nullptr), "stride");
+  }
+}
+
+TEST_P(Plans, ThatSuitOnlyOneRowLeaveTheLatestErrorAlone) {
+  Matmul matmul = layer(GEMM8_U8, true);
+  matmul.a.row_stride = 1;
+  ASSERT_EQ(gemm8_matmul(nullptr, nullptr), GEMM8_INVALID_ARGUMENT);
+  const Plan plan(matmul, context);
+  EXPECT_STREQ(gemm8_last_error(), "desc is NULL");
+}
+
 TEST_P(Plans, ReadTheirOperandsAtEachRun) {
   Matmul matmul = layer(GEMM8_U8, true);
   const Plan plan(matmul, context);
