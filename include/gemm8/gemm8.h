@@ -174,6 +174,7 @@ GEMM8_API gemm8_status gemm8_find_quantization(int64_t m, int64_t n, const gemm8
 
 /* ---- Where and how a call runs ------------------------------------------------------------ */
 
+/* A new ISA takes the next value whatever its rank, so compare these only for equality. */
 typedef int32_t gemm8_isa;
 enum {
   GEMM8_ISA_AUTO = 0,
@@ -302,6 +303,7 @@ typedef struct gemm8_group {
   const void* const* b;                /* with both NULL, all share the descriptor's B */
   const gemm8_packed* const* packed_b; /* all of one type, and with the same sections */
   void* const* c;
+  const void* reserved[2]; /* must be NULL */
 } gemm8_group;
 
 GEMM8_API gemm8_status gemm8_matmul_groups(const gemm8_group* groups, int64_t group_count,
@@ -351,7 +353,8 @@ GEMM8_API gemm8_status gemm8_elementwise_workspace_size(const gemm8_elementwise_
 /* ---- Convolution -------------------------------------------------------------------------- */
 
 /* 2-D, NHWC. Input and output are matrices with a row per pixel and a column per channel, and the
- * epilogue sees the output so. Padding acts as the input's zero point. */
+ * epilogue sees the output so. The images follow one another: no batch_strides are read.
+ * Padding acts as the input's zero point. */
 typedef struct gemm8_convolution_desc {
   size_t size;
   int64_t batch, height, width;

@@ -16,6 +16,9 @@ bool is_alike(const gemm8_packed& a, const gemm8_packed& b) {
 // A group is a batch of one dimension, whose A, B and C do not move by strides.
 void describe_group(const gemm8_group& group, Problem& problem) {
   gemm8_matmul_desc desc = check_tagged(group.desc, "a group's desc");
+  if (group.reserved[0] != nullptr || group.reserved[1] != nullptr) {
+    fail(GEMM8_UNSUPPORTED, "a group's reserved is for a later version; it must be NULL");
+  }
   check_range(desc.batch_rank, 0, 0, "batch_rank, in a group,");
   if (group.b != nullptr && group.packed_b != nullptr) {
     fail(GEMM8_INVALID_ARGUMENT, "a group's b and packed_b are both set");
@@ -91,7 +94,7 @@ class Groups {
       for (int64_t i = 0; i < job.problem.batch.count; ++i) {
         const Member member = job.member(i);
         check_operands(job.problem, member, job.m, Batch());
-        aliasing.add(job.problem, member);
+        aliasing.add(job.problem, member, i == 0);
       }
     }
     aliasing.check();

@@ -119,15 +119,20 @@ void check_operands(const Problem& problem, const Member& member, int64_t rows,
   }
 }
 
-void MemberAliasing::add(const Problem& problem, const Member& member) {
+void MemberAliasing::add(const Problem& problem, const Member& member, bool is_first) {
   const Batch single;
-  for (const Slot slot : {kC, kA, kB}) {
+  const Operand& output = problem.operands[kC];
+  const Footprint c(address_of(member.data[kC]), output, {problem.m, problem.n}, single);
+  outputs_.push_back({&output, {problem.m, problem.n}, c.begin(), c.end()});
+  for (const int slot : problem.callers) {
     const Operand& operand = problem.operands[slot];
+    const bool is_shared = operand.form != Form::matrix && operand.batch_strides == nullptr;
     const Problem::Extent extent = problem.extent_of(slot, problem.m);
-    if (!operand || extent.rows == 0 || extent.columns == 0) continue;
-    const Footprint footprint(address_of(member.data[slot]), operand, extent, single);
-    (slot == kC ? outputs_ : inputs_)
-        .push_back({&operand, extent, footprint.begin(), footprint.end()});
+    if ((is_shared && !is_first) || extent.rows == 0 || extent.columns == 0) continue;
+    const Footprint input(address_of(member.data[slot]), operand, extent, single);
+    // check_operands has let this through only for the forms that run in place.
+    if (input.is_same_as(c)) continue;
+    inputs_.push_back({&operand, extent, input.begin(), input.end()});
   }
 }
 

@@ -11,10 +11,11 @@ namespace gemm8::detail {
 // For a result of `rows` rows that is not empty, over all of `batch`.
 void check_operands(const Problem& problem, const Member& member, int64_t rows, const Batch& batch);
 
-// The same between the members of pointer groups, for their A, B and C.
+// The same between the members of pointer groups.
 class MemberAliasing {
  public:
-  void add(const Problem& problem, const Member& member);
+  // `is_first` in its group.
+  void add(const Problem& problem, const Member& member, bool is_first);
   void check();
 
  private:

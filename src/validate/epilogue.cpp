@@ -211,7 +211,7 @@ void add_output_steps(const gemm8_epilogue& epilogue, Problem& problem, ProgramB
 
 void describe_epilogue(const gemm8_epilogue& epilogue, Problem& problem) {
   if (std::ranges::any_of(epilogue.reserved, [](int64_t word) { return word != 0; })) {
-    fail(GEMM8_INVALID_ARGUMENT, "epilogue.reserved must be 0");
+    fail(GEMM8_UNSUPPORTED, "epilogue.reserved is for a later version; it must be 0");
   }
   Operand& bias = problem.operands[kBias];
   bias = {check_floats(epilogue.bias, problem.m, problem.n, kAllForms, "bias"), "bias"};

@@ -69,7 +69,7 @@ const Fault<gemm8_epilogue> kEpilogueFaults[] = {
     F("post_ops[1]", set_post_op(x, clip(NAN, 1))),
     F("c_scale.form", x.c_scale = row_major(kFloats.data())),
     F("c_zero_point.type", x.c_zero_point = kScale),
-    F("reserved", x.reserved[3] = 1),
+    F("reserved", x.reserved[3] = 1, GEMM8_UNSUPPORTED),
 };
 
 // The epilogue is fine for an s32 C, and these make it a float.
@@ -331,8 +331,13 @@ TEST_F(BadArguments, InALaterGroupLeaveTheEarlierOnesUntouched) {
   void* const outputs[] = {&c[0], &c[16], &c[32]};
   static const void* const kSecondIsNull[] = {kBytes.data(), nullptr};
   const Fault<gemm8_group> faults[] = {
-      F("desc", x.desc = nullptr), F("count", x.count = -1),       F("a", x.a = nullptr),
-      F("c", x.c = nullptr),       F("a.data", x.a = kSecondIsNull), F("b.data", x.b = kSecondIsNull),
+      F("desc", x.desc = nullptr),
+      F("count", x.count = -1),
+      F("a", x.a = nullptr),
+      F("c", x.c = nullptr),
+      F("a.data", x.a = kSecondIsNull),
+      F("b.data", x.b = kSecondIsNull),
+      F("reserved", x.reserved[1] = x.a, GEMM8_UNSUPPORTED),
   };
   expect_each(faults, {&desc, 2, a, nullptr, nullptr, &outputs[1]}, [&](const gemm8_group& group) {
     const gemm8_group groups[] = {{&desc, 1, a, nullptr, nullptr, outputs}, group};

@@ -57,6 +57,42 @@ TEST_F(Overlap, IsRefusedByEveryEntry) {
   EXPECT_TRUE(refused(gemm8_plan_run(plan.get(), 4, a, c.data(), nullptr), "overlap"));
 }
 
+// Members run in no order, so one cannot feed another.
+TEST_F(Overlap, BetweenGroupsIsRefusedForEveryOperand) {
+  const gemm8_matmul_desc first = matmul();
+  const auto run_beside = [&](auto change) {
+    gemm8_matmul_desc second = matmul();
+    second.c.data = &c[16];
+    change(second);
+    const gemm8_group groups[] = {{&first, 1, &first.a.data, nullptr, nullptr, &first.c.data},
+                                  {&second, 1, &second.a.data, nullptr, nullptr, &second.c.data}};
+    return gemm8_matmul_groups(groups, 2, nullptr);
+  };
+  const auto expect_refused = [&](const char* words, auto spoil) {
+    EXPECT_TRUE(refused(run_beside(spoil), words));
+  };
+  expect_refused("another's c", [&](auto& x) { x.c.data = &c[15]; });
+  expect_refused("another's a", [&](auto& x) { x.a.data = &c[0]; });
+  expect_refused("another's b", [&](auto& x) { x.b.data = &c[0]; });
+  expect_refused("another's bias", [&](auto& x) { x.epilogue.bias = row_major(&c[0]); });
+  expect_refused("another's b_scale", [&](auto& x) { x.b_scale = scalar(&c[15]); });
+  EXPECT_OK(run_beside([&](auto& x) { x.epilogue.bias = row_major(&c[16]); }));
+}
+
+TEST_F(Overlap, WithinAGroupLetsEachMemberAddOnlyItsOwnC) {
+  const void* const a[] = {kBytes.data(), kBytes.data()};
+  void* const outputs[] = {&c[0], &c[16]};
+  const int64_t step = 16;
+  gemm8_matmul_desc desc = matmul();
+  const gemm8_group group{&desc, 2, a, nullptr, nullptr, outputs};
+  desc.epilogue.bias = row_major(c.data());
+  EXPECT_TRUE(refused(gemm8_matmul_groups(&group, 1, nullptr), "another's bias"));
+  desc.epilogue.bias = row_major(&c[16]);
+  EXPECT_TRUE(refused(gemm8_matmul_groups(&group, 1, nullptr), "another's bias"));
+  desc.epilogue.bias = row_major(c.data(), 0, &step);
+  EXPECT_OK(gemm8_matmul_groups(&group, 1, nullptr));
+}
+
 TEST_F(Overlap, IsNotSeenBetweenNeighbours) {
   gemm8_matmul_desc desc = matmul();
   desc.a.data = &c[16];

@@ -100,6 +100,23 @@ TEST(OutOfMemory, AtEachAllocationOfAPlan) {
       context_for(GEMM8_ISA_AUTO));
 }
 
+TEST(OutOfMemory, AtEachAllocationOfGroups) {
+  const std::vector<uint8_t> twos(400, 2);
+  const void* const a[] = {twos.data(), twos.data()};
+  const Matmul tall(20, 5, 20, {nullptr, GEMM8_U8}, row_major(twos.data()), {nullptr, GEMM8_U8});
+  const Matmul flat(1, 20, 20, {nullptr, GEMM8_S8}, row_major(twos.data()), {nullptr, GEMM8_S8});
+  const auto run = [&](void* output, const gemm8_context* context) {
+    auto* bytes = static_cast<uint8_t*>(output);
+    void* const c[] = {bytes, bytes + 100, bytes + 200};
+    const gemm8_group groups[] = {{.desc = &tall, .count = 2, .a = a, .c = c},
+                                  {.desc = &flat, .count = 1, .a = a, .c = c + 2}};
+    return gemm8_matmul_groups(groups, 2, context);
+  };
+  expect_to_survive_each_failure(
+      {.name = "groups", .output_bytes = 220, .run = run, .expected = Bytes(220, 80)},
+      context_for(GEMM8_ISA_AUTO));
+}
+
 TEST(OutOfMemory, AtEachAllocationOfPackedWeights) {
   const ScratchDirectory directory;
   const std::string path = directory / "weights";
