@@ -99,7 +99,8 @@ TEST_P(Shapes, AroundTheEdgesOfCacheBlocks) {
   int edges = 0;
   for (const gemm8_context& caches : contexts) {
     for (const auto dimension : kDimensions) {
-      const Shape small{19, 35, 70};
+      // A packed B has blocks of columns only where K has blocks.
+      const Shape small{19, 35, dimension == &Shape::n ? 134 : 70};
       const int64_t block = block_size(small, dimension, caches);
       if (block == 0) continue;
       ++edges;
