@@ -1,6 +1,7 @@
 // The data that the driver draws, and when it mistrusts a pass.
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <set>
 
 #include "bench/driver/case/read.hpp"

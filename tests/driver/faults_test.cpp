@@ -1,6 +1,8 @@
 // The harness must be able to fail.
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "bench/driver/case/read.hpp"
 #include "bench/driver/generate/generate.hpp"
 #include "bench/driver/generate/shrink.hpp"
