@@ -17,6 +17,8 @@ constexpr int64_t kFewRows = 32;
 static_assert(kFewRows < kLastSpecialRowCount);
 
 constexpr double kLeastNanosecondsPerThread = 3000;
+// Below this, helping another thread costs more in cache misses than it saves.
+constexpr double kLeastNanosecondsToShare = 50000;
 
 Method choose_method(const Problem& problem, int64_t m, Isa isa) {
   if (problem.kind == Kind::elementwise) return Method::pass;
@@ -147,10 +149,17 @@ Schedule make_schedule(const Problem& problem, int64_t m, int64_t count, const M
   schedule.reads_a_in_place = reads_a_in_place(problem, schedule);
   schedule.blocks = choose_blocks(problem, m, schedule, machine);
   if (machine.threads == 1) return schedule;
-  const int threads =
-      useful_threads(estimate_nanoseconds(problem, m, count, machine.isa), machine.threads);
-  if (threads > 1)
-    schedule.partition = choose_partition(problem, m, count, schedule.tile_rows, threads);
+  const double nanoseconds = estimate_nanoseconds(problem, m, count, machine.isa);
+  const int threads = useful_threads(nanoseconds, machine.threads);
+  if (threads == 1) return schedule;
+
+  Partition& partition = schedule.partition;
+  partition = choose_partition(problem, m, count, schedule.tile_rows, threads);
+  partition.shares_blocks =
+      count == 1 && partition.tasks > 1 && nanoseconds / threads >= kLeastNanosecondsToShare;
+  // Only where A's layout outlasts a block, and no stream along a row is cut short.
+  partition.has_narrow_blocks =
+      partition.shares_blocks && problem.kind == Kind::product && schedule.blocks.k == problem.k;
   return schedule;
 }
 

@@ -1,6 +1,7 @@
 // How a problem is cut up. A pure function of the problem and the machine; it runs nothing.
 #pragma once
 
+#include "jit/tiles.hpp"
 #include "src/problem.hpp"
 #include "src/runtime/execution.hpp"
 
@@ -23,6 +24,8 @@ struct Partition {
   int tasks = 1;
   int row_parts = 1;
   int column_parts = 1;
+  bool shares_blocks = false;      // each task has one region, and when done helps with the others
+  bool has_narrow_blocks = false;  // so that there are enough to share
 
   int parts() const { return row_parts * column_parts; }
 };
@@ -53,6 +56,16 @@ Region region_of(const Schedule& schedule, int64_t m, int64_t n, int part);
 // The size, a multiple of `step` and at most `limit`, that cuts `total` into the most even blocks.
 constexpr int64_t even_block(int64_t total, int64_t limit, int64_t step) {
   return total <= limit ? total : round_up(ceil_div(total, ceil_div(total, limit)), step);
+}
+
+// Of the blocks of a region with `columns` columns.
+constexpr int64_t block_width(const Schedule& schedule, int64_t columns) {
+  constexpr int64_t kSharedBlocks = 16;
+  const int64_t most =
+      schedule.partition.has_narrow_blocks
+          ? std::min(schedule.blocks.n, round_up(ceil_div(columns, kSharedBlocks), kStripColumns))
+          : schedule.blocks.n;
+  return even_block(columns, most, kStripColumns);
 }
 
 }  // namespace gemm8::detail

@@ -1,5 +1,7 @@
 #include "src/run/blocks.hpp"
 
+#include <utility>
+
 #include "src/run/input.hpp"
 #include "src/run/weights.hpp"
 #include "src/transpose.hpp"
@@ -43,36 +45,39 @@ class BlockOperands {
   View staged_c_;
 };
 
-// Calls start_rows(block) for each block of rows, and then visit(block) across its columns.
-template <class StartRows, class Visit>
-void for_each_block(const Schedule& schedule, const Region& region, StartRows&& start_rows,
+// Calls visit(block, has_new_rows) for each block that the queue gives, row by row of blocks.
+template <class Visit>
+void for_each_block(const Schedule& schedule, const Region& region, BlockQueue& queue,
                     Visit&& visit) {
   const int64_t height = even_block(region.rows, schedule.blocks.m, schedule.tile_rows);
-  const int64_t width = even_block(region.columns, schedule.blocks.n, kStripColumns);
+  const int64_t width = block_width(schedule, region.columns);
+  int64_t number = 0;
+  int64_t taken = queue.take();
   for (int64_t i = 0; i < region.rows; i += height) {
-    Region block{.row = region.row + i, .rows = std::min(height, region.rows - i)};
-    start_rows(block);
+    bool has_new_rows = true;
     for (int64_t j = 0; j < region.columns; j += width) {
-      block.column = region.column + j;
-      block.columns = std::min(width, region.columns - j);
-      visit(block);
+      if (number++ != taken) continue;
+      visit(Region{region.row + i, std::min(height, region.rows - i), region.column + j,
+                   std::min(width, region.columns - j)},
+            std::exchange(has_new_rows, false));
+      taken = queue.take();
     }
   }
 }
 
-void run_pass(const Job& job, const Member& member, const Region& region, Scratch scratch) {
+void run_pass(const Job& job, const Member& member, const Region& region, BlockQueue& queue,
+              Scratch scratch) {
   KernelArgs args;
-  for_each_block(
-      job.schedule, region, [](const Region&) {},
-      [&](const Region& block) {
-        const BlockOperands operands(job, member, block, scratch, args);
-        args.a = args.operands[kA];
-        job.kernels.final.run(args, block.rows, block.columns);
-        operands.store_c();
-      });
+  for_each_block(job.schedule, region, queue, [&](const Region& block, bool) {
+    const BlockOperands operands(job, member, block, scratch, args);
+    args.a = args.operands[kA];
+    job.kernels.final.run(args, block.rows, block.columns);
+    operands.store_c();
+  });
 }
 
-void run_product(const Job& job, const Member& member, const Region& region, Scratch scratch) {
+void run_product(const Job& job, const Member& member, const Region& region, BlockQueue& queue,
+                 Scratch scratch) {
   const Schedule& schedule = job.schedule;
   const int64_t k = job.problem.k;
   const int depth_shift = std::countr_zero<unsigned>(schedule.depth_step);
@@ -83,8 +88,8 @@ void run_product(const Job& job, const Member& member, const Region& region, Scr
   args.scratch = scratch.at(job.scratch.kernel);
   args.operands[kPartialSums] = partial;
 
-  const auto start_rows = [&](const Region& block) { input.start_rows(block.row, block.rows); };
-  for_each_block(schedule, region, start_rows, [&](const Region& block) {
+  for_each_block(schedule, region, queue, [&](const Region& block, bool has_new_rows) {
+    if (has_new_rows) input.start_rows(block.row, block.rows);
     const BlockOperands operands(job, member, block, scratch, args);
     input.bind(args.operands.data());
     int64_t first = 0;
@@ -92,7 +97,7 @@ void run_product(const Job& job, const Member& member, const Region& region, Scr
       const int64_t depth = std::min(schedule.blocks.k, k - first);
       if (schedule.method == Method::depthwise) {
         args.a = input.point_at_taps(first, depth, block.column, block.columns);
-      } else if (depth < k || block.column == region.column) {
+      } else if (depth < k || has_new_rows) {
         args.a = input.lay_out(first, depth);
       }
       weights.bind({block.column, block.columns, first, depth}, args);
@@ -107,8 +112,10 @@ void run_product(const Job& job, const Member& member, const Region& region, Scr
 
 }  // namespace
 
-void run_blocks(const Job& job, const Member& member, const Region& region, Scratch scratch) {
-  (job.schedule.method == Method::pass ? run_pass : run_product)(job, member, region, scratch);
+void run_blocks(const Job& job, const Member& member, const Region& region, BlockQueue queue,
+                Scratch scratch) {
+  (job.schedule.method == Method::pass ? run_pass : run_product)(job, member, region, queue,
+                                                                 scratch);
 }
 
 }  // namespace gemm8::detail

@@ -24,14 +24,7 @@ Input::Input(const Job& job, const Member& member, Scratch scratch)
       zero_points_(scratch.at<int32_t>(job.scratch.row_arrays) + job.schedule.blocks.m),
       shifted_zero_points_(zero_points_ + job.schedule.blocks.m),
       sums_(shifted_zero_points_ + job.schedule.blocks.m),
-      terms_(sums_ + job.schedule.blocks.m) {
-  // Every task finds it for itself, which takes no longer than waiting for one that does.
-  const Quantization& quantization = job.problem.a_quantization;
-  if (quantization.form == Form::scalar) {
-    of_whole_matrix_ =
-        find_quantizer(member_[kA], job.m, job.problem.k, quantization.range, job.schedule.isa);
-  }
-}
+      terms_(sums_ + job.schedule.blocks.m) {}
 
 void Input::start_rows(int64_t row, int64_t rows) {
   const Problem& problem = job_.problem;
@@ -43,8 +36,13 @@ void Input::start_rows(int64_t row, int64_t rows) {
     find_row_quantizers(a, rows, problem.k, quantization.range, job_.schedule.isa, scales_,
                         zero_points_);
   } else if (quantization.form == Form::scalar) {
-    std::fill_n(scales_, rows, of_whole_matrix_.scale);
-    std::fill_n(zero_points_, rows, of_whole_matrix_.zero_point);
+    // Every task finds it for itself, which takes no longer than waiting for one that does.
+    if (!of_whole_matrix_) {
+      of_whole_matrix_ =
+          find_quantizer(member_[kA], job_.m, problem.k, quantization.range, job_.schedule.isa);
+    }
+    std::fill_n(scales_, rows, of_whole_matrix_->scale);
+    std::fill_n(zero_points_, rows, of_whole_matrix_->zero_point);
   } else {
     const View zero_point = member_[kAZeroPoint];
     const View scale = member_[kAScale];

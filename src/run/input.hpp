@@ -36,7 +36,7 @@ class Input {
   Scratch scratch_;
   Type kernel_type_;
   int32_t shift_;  // from A's values to the kernel's
-  Quantizer of_whole_matrix_{};
+  std::optional<Quantizer> of_whole_matrix_;
   int64_t row_ = 0;
   int64_t rows_ = 0;
 

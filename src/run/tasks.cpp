@@ -19,7 +19,11 @@ class Team {
         threads_(threads),
         workspace_(workspace),
         share_bytes_(scratch_bytes(jobs, 1)),
-        next_task_(threads) {}
+        next_task_(threads),
+        shares_blocks_(jobs.size() == 1 && jobs[0].schedule.partition.shares_blocks) {
+    if (shares_blocks_)
+      std::fill_n(next_blocks_.begin(), jobs[0].schedule.partition.tasks, BlockQueue::kClosed);
+  }
 
   // A thread starts with the task of its own number, so that in repeated calls it meets the same
   // weights again. Further tasks go to whichever is free.
@@ -35,6 +39,7 @@ class Team {
       }
       first_task = end;
     }
+    if (shares_blocks_) help_others(thread, scratch);
   }
 
   bool went_wide() const { return went_wide_.load(std::memory_order_relaxed); }
@@ -54,8 +59,23 @@ class Team {
         went_wide_.store(true, std::memory_order_relaxed);
         run_wide(job, member, region, scratch);
       } else {
-        run_blocks(job, member, region, scratch);
+        BlockQueue queue = shares_blocks_ ? BlockQueue(next_blocks_[task]) : BlockQueue();
+        queue.open();
+        run_blocks(job, member, region, queue, scratch);
+        queue.close();
       }
+    }
+  }
+
+  void help_others(int thread, Scratch scratch) {
+    const Job& job = jobs_[0];
+    const int tasks = job.schedule.partition.tasks;
+    for (int distance = 1; distance < tasks; ++distance) {
+      const int task = (thread + distance) % tasks;
+      const BlockQueue queue(next_blocks_[task]);
+      if (!queue.is_open()) continue;
+      run_blocks(job, job.member(0), region_of(job.schedule, job.m, job.problem.n, task), queue,
+                 scratch);
     }
   }
 
@@ -65,6 +85,8 @@ class Team {
   size_t share_bytes_;
   std::atomic<int64_t> next_task_;
   std::atomic<bool> went_wide_ = false;
+  bool shares_blocks_;
+  std::array<int64_t, GEMM8_MAX_THREADS> next_blocks_;  // of each task's queue
 };
 
 }  // namespace
