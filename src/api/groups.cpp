@@ -47,7 +47,7 @@ class Groups {
  public:
   Groups(const gemm8_group* groups, int64_t count) {
     if (check_dimension(count, "group_count") > 0)
-      groups_ = {&check_pointer(groups, "groups"), size_t(count)};
+      groups_ = {&check_pointer(groups, "groups"), static_cast<size_t>(count)};
     problems_.resize(groups_.size());
     for (size_t i = 0; i < groups_.size(); ++i) describe_group(groups_[i], problems_[i]);
   }

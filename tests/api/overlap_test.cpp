@@ -37,9 +37,8 @@ TEST_F(Overlap, OfCWithAnyInputIsRefused) {
 
 TEST_F(Overlap, IsRefusedByEveryEntry) {
   gemm8_elementwise_desc pass = elementwise();
-  for (const gemm8_matrix input : {gemm8_matrix(row_major(&c[1])),
-                                   {c.data(), GEMM8_U8},
-                                   gemm8_matrix(col_major(c.data(), 4))}) {
+  const gemm8_matrix inputs[] = {row_major(&c[1]), {c.data(), GEMM8_U8}, col_major(c.data(), 4)};
+  for (const gemm8_matrix& input : inputs) {
     pass.input = input;
     EXPECT_TRUE(refused(gemm8_elementwise(&pass, nullptr), "overlap"));
   }

@@ -136,6 +136,11 @@ TEST_F(Program, IsaIsADemandAndTheVariableACap) {
   EXPECT_HAS(last_line(), std::string(R"("isa":")") + gemm8_isa_name(gemm8_get_isa()));
 }
 
+TEST_F(Program, InfoShowsAnIgnoredVariable) {
+  EXPECT_EQ(run("info", "GEMM8_NUM_THREADS=many"), 0);
+  EXPECT_HAS(out, "GEMM8_NUM_THREADS=many is ignored");
+}
+
 TEST_F(Program, ExpectComparesChecksums) {
   ASSERT_EQ(run("check --json --isa=portable cases.txt"), 0);
   ASSERT_EQ(lines.size(), 13U);

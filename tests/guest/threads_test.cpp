@@ -152,9 +152,9 @@ constexpr double kNoLeak = 16;
 TEST(Leaks, ThreadsThatExitLeaveNothing) {
   GEMM8_IN_NEW_PROCESS();
   const gemm8_context context = context_for(GEMM8_ISA_AUTO);
-  std::vector<Call> calls;
+  std::vector<Call> calls(kKindCount);
   for (int kind = 0; kind < kKindCount; ++kind) {
-    calls.push_back(make_call(static_cast<Kind>(kind), 20, 40, 50, context));
+    calls[kind] = make_call(static_cast<Kind>(kind), 20, 40, 50, context);
   }
   // Made before the thread's first call, and so destroyed after whatever that call set up.
   struct LastWords {
