@@ -10,7 +10,7 @@
 namespace gemm8::detail::jit {
 namespace {
 
-using namespace Xbyak::util;  // NOLINT(google-build-using-namespace): the register names
+using namespace Xbyak::util;  // the register names
 using Xbyak::Tmm;
 
 class AmxNest {

@@ -20,8 +20,8 @@ Tile make_tile(int rows, int vectors) {
 Assembler::Assembler(const KernelKey& kernel_key, uint8_t* buffer, size_t capacity)
     : CodeGenerator(capacity, buffer),
       key(kernel_key),
-      lanes(vector_isa(key.isa).lanes),
-      register_count(vector_isa(key.isa).registers) {
+      lanes(row_of(key.isa).lanes),
+      register_count(row_of(key.isa).registers) {
   db(0xFA1E0FF3, 4);  // endbr64, for hosts that check indirect calls
   for (const int index : kCalleeSaved) push(Reg64(index));
   mov(rax, rsp);

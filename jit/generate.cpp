@@ -48,7 +48,7 @@ std::string kernel_name(const KernelKey& key) {
   std::snprintf(name, sizeof name, "gemm8_%s_%s_%s%s_%s_%dx%d%s_%08zx", name_of(key.isa),
                 name_of(key.method), name_of(key.a_type),
                 key.b_type == Type::none ? "" : name_of(key.b_type),
-                name_of(key.program.output.type), key.rows, key.vectors * vector_isa(key.isa).lanes,
+                name_of(key.program.output.type), key.rows, key.vectors * row_of(key.isa).lanes,
                 key.masked ? "_tail" : "", std::hash<std::string_view>()(program) >> 32);
   return name;
 }

@@ -7,7 +7,7 @@
 namespace gemm8::detail::jit {
 namespace {
 
-using namespace Xbyak::util;  // NOLINT(google-build-using-namespace): the register names
+using namespace Xbyak::util;  // the register names
 
 class TileNest {
  public:
@@ -70,7 +70,7 @@ class TileNest {
   }
 
   Xbyak::PreferredEncoding encoding() const {
-    return key_.isa == Isa::avx_vnni ? Xbyak::VexEncoding : Xbyak::EvexEncoding;
+    return as_.register_count > 16 ? Xbyak::EvexEncoding : Xbyak::VexEncoding;
   }
 
   // vpdpbusd takes the unsigned side first, and A has the sign that B lacks.

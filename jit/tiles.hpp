@@ -7,15 +7,6 @@
 
 namespace gemm8::detail {
 
-struct VectorIsa {
-  int lanes;  // of 32 bits
-  int registers;
-};
-
-constexpr VectorIsa vector_isa(Isa isa) {
-  return isa >= Isa::avx512_vnni ? VectorIsa{16, 32} : VectorIsa{8, 16};
-}
-
 // Every tile width divides this, so only the last strip of a matrix has a column tail.
 constexpr int kStripColumns = 64;
 
@@ -65,7 +56,7 @@ struct TileShape {
 
 // The tile for a call with `rows` rows.
 constexpr TileShape tile_shape(Isa isa, Method method, int64_t rows) {
-  const int lanes = vector_isa(isa).lanes;
+  const int lanes = row_of(isa).lanes;
   switch (method) {
     case Method::sign_flip:
     case Method::sign_table:

@@ -5,16 +5,9 @@
 #include <cstdint>
 
 #include "gemm8/gemm8.h"
+#include "jit/isa.hpp"
 
 namespace gemm8::detail {
-
-enum class Isa : uint8_t {
-  portable = GEMM8_ISA_PORTABLE,
-  avx2 = GEMM8_ISA_AVX2,
-  avx_vnni = GEMM8_ISA_AVX_VNNI,
-  avx512_vnni = GEMM8_ISA_AVX512_VNNI,
-  amx = GEMM8_ISA_AMX,
-};
 
 enum class Type : uint8_t {
   none = 0,
@@ -50,11 +43,6 @@ constexpr const char* name_of(Type type) {
 constexpr const char* name_of(Form form) {
   constexpr const char* kNames[] = {"absent", "scalar", "per row", "per column", "a matrix"};
   return kNames[static_cast<int>(form)];
-}
-
-constexpr const char* name_of(Isa isa) {
-  constexpr const char* kNames[] = {"", "portable", "avx2", "avx_vnni", "avx512_vnni", "amx"};
-  return kNames[static_cast<int>(isa)];
 }
 
 constexpr int64_t ceil_div(int64_t value, int64_t step) { return (value + step - 1) / step; }

@@ -16,7 +16,7 @@ int show_info() {
   std::printf("threads: %d (%s OpenMP)\n", gemm8_get_num_threads(),
               host.has_openmp != 0 ? "with" : "without");
   std::printf("isa: %s\n", gemm8_isa_name(chosen));
-  for (gemm8_isa isa = GEMM8_ISA_AMX; isa >= GEMM8_ISA_PORTABLE; --isa) {
+  for (gemm8_isa isa = GEMM8_ISA_PORTABLE; gemm8_isa_name(isa) != nullptr; ++isa) {
     const char* obstacle = gemm8_isa_obstacle(isa);
     const char* usable = isa == chosen ? "chosen" : "available";
     std::printf("  %-12s %s%s\n", gemm8_isa_name(isa), obstacle != nullptr ? "not used: " : usable,

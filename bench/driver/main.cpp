@@ -27,6 +27,14 @@ struct Options {
   double gibibytes = 0;
 };
 
+std::vector<std::string> isa_words() {
+  std::vector<std::string> words;
+  for (gemm8_isa isa = GEMM8_ISA_PORTABLE; gemm8_isa_name(isa) != nullptr; ++isa)
+    words.emplace_back(gemm8_isa_name(isa));
+  words.emplace_back("all");
+  return words;
+}
+
 // The options that every command with cases takes, so that one list of them serves all.
 void add_options(CLI::App& command, Options& o) {
   command.allow_extras();
@@ -45,8 +53,7 @@ void add_options(CLI::App& command, Options& o) {
       ->type_name("I/N");
   command.add_option("--seed", o.seed, "For the data and for generated cases (0)")->type_name("N");
   command.add_option("--isa", o.isa, "Demand an ISA, or each that this CPU can run")
-      ->transform(CLI::IsMember({"portable", "avx2", "avx_vnni", "avx512_vnni", "amx", "all"},
-                                CLI::ignore_case));
+      ->transform(CLI::IsMember(isa_words(), CLI::ignore_case));
   command.add_option("--threads", o.threads, "The most threads of a call")
       ->check(CLI::Range(1, GEMM8_MAX_THREADS));
   command.add_option("--fill", o.fill, "The distribution of the data (full)")
@@ -107,7 +114,7 @@ Implementation implementation_named(const std::string& name) {
 // Code for any ISA can be shown, but `all` runs only those that the host has.
 std::vector<gemm8_isa> isas_named(const std::string& name, bool runs) {
   std::vector<gemm8_isa> isas;
-  for (gemm8_isa isa = GEMM8_ISA_PORTABLE; isa <= GEMM8_ISA_AMX; ++isa) {
+  for (gemm8_isa isa = GEMM8_ISA_PORTABLE; gemm8_isa_name(isa) != nullptr; ++isa) {
     if (name == gemm8_isa_name(isa)) return {isa};
     if (name == "all" && (!runs || gemm8_isa_obstacle(isa) == nullptr)) isas.push_back(isa);
   }

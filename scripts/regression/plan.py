@@ -31,7 +31,8 @@ GCC = Build("gcc", ROOT / "build")
 CLANG = clang_build("clang")
 ASAN = clang_build("asan", "address,undefined")
 TSAN = clang_build("tsan", "thread")
-BUILDS = (GCC, CLANG, ASAN, TSAN)
+SERIAL = Build("serial", ROOT / "build-serial", ("-DGEMM8_OPENMP=OFF",))
+BUILDS = (GCC, CLANG, ASAN, TSAN, SERIAL)
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,7 @@ def full_rows() -> list[Row]:
         Row(GCC, "conformance_test", exhaustive=True, tests="AllFloats.*"),
         Row(CLANG, "smoke", 1, emulate=True),
         Row(CLANG, "conformance_test"),
+        Row(SERIAL, "smoke", 3),
     ]
     for build in (CLANG, ASAN, TSAN):
         rows += [Row(build, "smoke", 3), Row(build, "ci", 2), Row(build, "api_test")]

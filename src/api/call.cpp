@@ -33,7 +33,7 @@ void visit_kernels(const Problem& problem, gemm8_isa isa, gemm8_kernel_visitor v
                    void* user_data) {
   if (visit == nullptr) fail(GEMM8_INVALID_ARGUMENT, "visit is NULL");
   Machine machine = resolve_execution(nullptr).machine;
-  if (check_range(isa, GEMM8_ISA_AUTO, GEMM8_ISA_AMX, "isa") != GEMM8_ISA_AUTO) {
+  if (check_range(isa, GEMM8_ISA_AUTO, kLastIsa, "isa") != GEMM8_ISA_AUTO) {
     machine.isa = static_cast<Isa>(isa);
   }
   if (is_empty(problem, problem.m)) return;

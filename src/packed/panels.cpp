@@ -140,7 +140,7 @@ template <Sums kSums>
 class Packer {
  public:
   Packer(const View& b, int64_t k, int64_t n, std::byte* panels, int32_t* sums, Isa isa)
-      : b_(b), k_(k), n_(n), panels_(panels), sums_(sums), has_avx2_(isa >= Isa::avx2) {}
+      : b_(b), k_(k), n_(n), panels_(panels), sums_(sums), has_avx2_(isa != Isa::portable) {}
 
   // Whole tiles come straight from B, in the order in which it lies in memory.
   void run() const {

@@ -103,7 +103,7 @@ Program KernelSet::make_program(Role role, Method method) const {
 }
 
 const Kernel* KernelSet::find(Role role, Isa isa, Method method, int rows, int columns) {
-  const int lanes = vector_isa(isa).lanes;
+  const int lanes = row_of(isa).lanes;
   const auto vectors =
       static_cast<uint8_t>(lanes == 16 ? ceil_div(columns, 16) : ceil_div(columns, 8));
   const bool masked = (columns & (lanes - 1)) != 0;
@@ -155,8 +155,8 @@ Kernels KernelSet::select(const Problem& problem, const Schedule& schedule, int6
     kernels.partial = tiling(Role::partial, schedule.isa, schedule.method, m, problem.n);
   }
   if (problem.quantizes_a()) {
-    kernels.quantize = tiling(Role::quantize, std::min(schedule.isa, Isa::avx512_vnni),
-                              Method::pass, m, problem.k);
+    const Isa isa = schedule.method == Method::amx ? row_of(schedule.isa).base : schedule.isa;
+    kernels.quantize = tiling(Role::quantize, isa, Method::pass, m, problem.k);
   }
   return kernels;
 }

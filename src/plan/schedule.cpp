@@ -48,7 +48,7 @@ Blocks choose_blocks(const Problem& problem, int64_t m, const Schedule& schedule
   const bool packs_b = problem.packed == nullptr;
 
   // A strip of B takes a quarter of L2 at most. With slabs it is read only once, and may be longer.
-  int64_t depth = l2 / (schedule.isa >= Isa::avx512_vnni ? 256 : 128);
+  int64_t depth = l2 / (16 * int64_t{row_of(schedule.isa).lanes});
   const bool reads_long_rows =
       packs_b && m <= kFewRows && problem.operands[kB].has_contiguous_rows();
   if (reads_long_rows) depth = 16 * m;
@@ -95,7 +95,9 @@ Partition choose_partition(const Problem& problem, int64_t m, int64_t count, int
   Partition best;
   double best_cost = std::numeric_limits<double>::infinity();
   const int even_parts = threads / static_cast<int>(std::gcd<int64_t>(count, threads));
-  for (const int parts : {1, static_cast<int>(threads / count), even_parts}) {
+  // A batch that does not divide among the threads is evened out by cutting its members finer.
+  const int finer = count == 1 ? 1 : 8;
+  for (const int parts : {1, static_cast<int>(threads / count), even_parts, finer / 2, finer}) {
     for (int row_parts = 1; row_parts <= std::min<int64_t>(parts, row_tiles); ++row_parts) {
       const auto column_parts = static_cast<int>(std::min<int64_t>(parts / row_parts, strips));
       const auto rows =
@@ -122,10 +124,9 @@ int64_t part_start(int64_t total, int64_t step, int parts, int part) {
 }  // namespace
 
 double estimate_nanoseconds(const Problem& problem, int64_t m, int64_t count, Isa isa) {
-  constexpr double kProductsPerNanosecond[] = {0, 10, 80, 160, 320, 1280};
   // However fast the multiplies, B arrives at about 40 bytes a nanosecond.
   const auto rows = static_cast<double>(m);
-  const double rate = kProductsPerNanosecond[static_cast<int>(isa)];
+  const double rate = row_of(isa).products_per_nanosecond;
   const double per_weight =
       problem.kind == Kind::depthwise ? rows / 20 : std::max(rows / rate, 1.0 / 40);
   const double per_result = 0.1 + 0.04 * problem.program.step_count;
@@ -142,7 +143,8 @@ Schedule make_schedule(const Problem& problem, int64_t m, int64_t count, const M
   const bool has_no_depth = problem.kind != Kind::elementwise && problem.k == 0;
   Schedule schedule{.isa = has_no_depth ? Isa::portable : machine.isa};
   schedule.method = choose_method(problem, m, schedule.isa);
-  if (schedule.isa == Isa::amx && schedule.method != Method::amx) schedule.isa = Isa::avx512_vnni;
+  if (schedule.isa == Isa::amx && schedule.method != Method::amx)
+    schedule.isa = row_of(Isa::amx).base;
   const TileShape tile = tile_shape(schedule.isa, schedule.method, m);
   schedule.tile_rows = tile.rows;
   schedule.depth_step = tile.depth_step;

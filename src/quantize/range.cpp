@@ -77,7 +77,7 @@ template <Type kType>
 }
 
 Extent row_extent(const View& row, int64_t count, Isa isa) {
-  if (isa >= Isa::avx2 && count >= kLanes && row.has_contiguous_rows()) {
+  if (isa != Isa::portable && count >= kLanes && row.has_contiguous_rows()) {
     const Extent extent = row.type == Type::f32    ? vector_extent<Type::f32>(row.data, count)
                           : row.type == Type::bf16 ? vector_extent<Type::bf16>(row.data, count)
                                                    : vector_extent<Type::f16>(row.data, count);

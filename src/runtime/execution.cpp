@@ -13,7 +13,6 @@
 namespace gemm8::detail {
 namespace {
 
-constexpr int kLastIsa = static_cast<int>(kBestIsa);
 constexpr int64_t kMaxCacheBytes = int64_t{1} << 40;
 
 std::atomic<Isa> chosen_cap{};  // none until gemm8_set_max_isa is called
@@ -49,7 +48,7 @@ Isa best_isa_under(Isa cap) {
 Isa check_demand(gemm8_isa demand) {
   const auto isa = static_cast<Isa>(check_range(demand, 0, kLastIsa, "context->isa"));
   const Isa cap = current_cap();
-  if (isa > cap || best_isa_under(isa) != isa) {
+  if (ranks_above(isa, cap) || best_isa_under(isa) != isa) {
     fail(GEMM8_UNSUPPORTED, "context->isa is %s, but %s", name_of(isa),
          find_obstacle(host_facts(cap), isa));
   }

@@ -30,14 +30,8 @@ constexpr Requirement kRequirements[] = {
     {Isa::amx, &CpuFeatures::xcr0, 0x60000, "the system has not enabled AMX state in XCR0"},
 };
 
-// The ISA whose instructions the kernels of `isa` also use. AVX-512 does not imply AVX-VNNI.
-constexpr Isa base_of(Isa isa) {
-  if (isa == Isa::amx) return Isa::avx512_vnni;
-  return isa == Isa::avx2 ? Isa::portable : Isa::avx2;
-}
-
 const char* find_missing_feature(const CpuFeatures& cpu, Isa isa) {
-  for (; isa != Isa::portable; isa = base_of(isa)) {
+  for (; isa != Isa::portable; isa = row_of(isa).base) {
     for (const Requirement& need : kRequirements) {
       if (need.isa == isa && (cpu.*need.word & need.bits) != need.bits) return need.obstacle;
     }
@@ -50,7 +44,8 @@ const char* find_missing_feature(const CpuFeatures& cpu, Isa isa) {
 const char* find_obstacle(const HostFacts& host, Isa isa) {
   if (isa == Isa::portable) return nullptr;
   if (const char* missing = find_missing_feature(host.cpu, isa)) return missing;
-  if (isa > host.cap) return "it is above the cap set by GEMM8_MAX_ISA or gemm8_set_max_isa";
+  if (ranks_above(isa, host.cap))
+    return "it is above the cap set by GEMM8_MAX_ISA or gemm8_set_max_isa";
   if (!host.may_execute_code()) return "the system refuses executable memory";
   if (isa == Isa::amx && !host.may_use_tiles()) {
     return "Linux refused permission to use AMX tiles (it needs version 5.16, and signal stacks "
@@ -60,9 +55,8 @@ const char* find_obstacle(const HostFacts& host, Isa isa) {
 }
 
 Isa find_best_isa(const HostFacts& host) {
-  Isa isa = kBestIsa;
-  while (find_obstacle(host, isa) != nullptr) isa = static_cast<Isa>(static_cast<int>(isa) - 1);
-  return isa;
+  return *std::ranges::find_if(kIsasFromBest,
+                               [&](Isa isa) { return find_obstacle(host, isa) == nullptr; });
 }
 
 }  // namespace gemm8::detail

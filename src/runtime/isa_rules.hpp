@@ -5,8 +5,6 @@
 
 namespace gemm8::detail {
 
-constexpr Isa kBestIsa = Isa::amx;
-
 // CPUID's feature words, and the register state that the system saves. 0 where a leaf is missing.
 struct CpuFeatures {
   uint32_t leaf1_ecx = 0;

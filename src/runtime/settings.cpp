@@ -7,18 +7,29 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <string_view>
 
 namespace gemm8::detail {
 namespace {
 
 bool parse_isa(const char* text, Isa& result) {
-  for (int value = GEMM8_ISA_PORTABLE; value <= static_cast<int>(kBestIsa); ++value) {
-    if (strcasecmp(text, name_of(static_cast<Isa>(value))) != 0) continue;
-    result = static_cast<Isa>(value);
+  for (const IsaRow& row : kIsas) {
+    if (strcasecmp(text, row.name) != 0) continue;
+    result = row.isa;
     return true;
   }
   return false;
 }
+
+constexpr auto kIsaChoices = [] {
+  std::array<char, 24 * kIsas.size()> text{};
+  auto* next = text.data();
+  for (const IsaRow& row : kIsas) {
+    const std::string_view joint = next == text.data() ? "" : &row == &kIsas.back() ? " or " : ", ";
+    next = std::ranges::copy(std::string_view(row.name), std::ranges::copy(joint, next).out).out;
+  }
+  return text;
+}();
 
 bool parse_threads(const char* text, int& result) {
   const char* end = text + std::strlen(text);
@@ -48,7 +59,7 @@ Settings read_settings() noexcept {
                   "%s=%.*s is ignored; it must be %s\n", name, shown, text, expected);
   };
   static_assert(GEMM8_MAX_THREADS == 1024);
-  read("GEMM8_MAX_ISA", parse_isa, result.max_isa, "portable, avx2, avx_vnni, avx512_vnni or amx");
+  read("GEMM8_MAX_ISA", parse_isa, result.max_isa, kIsaChoices.data());
   read("GEMM8_NUM_THREADS", parse_threads, result.threads, "a number from 1 to 1024");
   read("GEMM8_VERBOSE", parse_switch, result.verbose, "0 or 1");
   read("GEMM8_PERF_MAP", parse_switch, result.perf_map, "0 or 1");

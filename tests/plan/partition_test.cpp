@@ -133,7 +133,7 @@ TEST(Balance, OfLargeProblemsIsWithinAQuarterOfAnEqualShare) {
 }
 
 // These have few tiles for each thread, or too little work to repay all the threads.
-TEST(Balance, OfMiddlingProblemsIsWithinTwiceTheBestShareOfTiles) {
+TEST(Balance, OfMiddlingProblemsIsWithinAboutHalfAgainTheBestShareOfTiles) {
   const auto best_share = [](const Problem& problem, const Schedule& schedule,
                              const Machine& machine) {
     const int64_t count = problem.batch.count;
@@ -145,7 +145,7 @@ TEST(Balance, OfMiddlingProblemsIsWithinTwiceTheBestShareOfTiles) {
     return ceil_div(tiles, threads) * rows * columns;
   };
   expect_ratio_below(
-      2,
+      1.6,
       {product(577, 2064, 2064), product(384, 768, 3072), product(1024, 1024, 1024),
        product(1, 4096, 4096), product(1, 11008, 4096), product(16, 4096, 4096),
        product(1, 1024, 16384), product(100000, 1, 1024), product(384, 64, 384, kPlain, 12),
