@@ -43,8 +43,7 @@ void Assembler::make_tail_mask() {
 
 MachineCode Assembler::finish() {
   mov(rsp, ptr[rsp + kSavedStackOffset]);
-  for (auto index = kCalleeSaved.rbegin(); index != kCalleeSaved.rend(); ++index)
-    pop(Reg64(*index));
+  for (size_t i = kCalleeSaved.size(); i-- > 0;) pop(Reg64(kCalleeSaved[i]));
   vzeroupper();
   ret();
   MachineCode code{.instruction_bytes = getSize()};

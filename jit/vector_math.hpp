@@ -90,7 +90,7 @@ class VectorMath {
   Address resolve(float value) { return as_.constant(value); }
   static Value resolve(Value value) { return value; }
   Vector at(const Value& value, int i) const { return as_.vec(value[i]); }
-  static const Address& at(const Address& address, int /*i*/) { return address; }
+  static Address at(const Address& address, int /*i*/) { return address; }
 
   template <class Source>
   void select(Value d, Value a, const Source& b, uint8_t test, Value yes, Value no, Value mask) {

@@ -14,7 +14,8 @@ namespace {
 using Change = std::function<void(gemm8_matmul_desc, const gemm8_context&)>;
 
 // Hands `change` a descriptor to run in its own way.
-Implementation on_single_products(const char* name, bool (*applies)(const Case&), Change change) {
+Implementation on_single_products(const char* name, bool (*applies)(const Case&),
+                                  const Change& change) {
   return {name, [=](Problem& problem, const gemm8_context& context) -> Run {
             const Case& c = problem.spec;
             if (problem.products.size() != 1 || !c.batch_dims.empty() || !applies(c)) {

@@ -7,6 +7,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "tests/support/effort.hpp"
 #include "tests/support/scratch_directory.hpp"
 

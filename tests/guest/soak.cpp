@@ -87,10 +87,10 @@ int soak(int seconds) {
 }  // namespace gemm8::test
 
 int main(int argc, char** argv) {
-  const int seconds = argc == 2 ? std::atoi(argv[1]) : 600;
+  const long seconds = argc == 2 ? std::strtol(argv[1], nullptr, 10) : 600;
   if (argc > 2 || seconds < 1 || seconds > 1000000) {
     std::fprintf(stderr, "usage: %s [SECONDS]\n", argv[0]);
     return 2;
   }
-  return gemm8::test::soak(seconds);
+  return gemm8::test::soak(static_cast<int>(seconds));
 }

@@ -38,8 +38,10 @@ std::ostream& operator<<(std::ostream& stream, const Variant& variant) {
 }
 
 std::vector<Variant> assorted_variants() {
+  constexpr int kCount = 14;
   std::vector<Variant> variants;
-  for (int index = 0; index < 14; ++index) {
+  variants.reserve(kCount);
+  for (int index = 0; index < kCount; ++index) {
     variants.push_back({.signs = kAllSigns[index % 4],
                         .packed = index % 3 != 0,
                         .a_by_columns = index % 5 == 3,

@@ -28,7 +28,8 @@ std::function<bool(const std::string&)> parse_pattern(std::string_view text) {
     throw Mistake("--match takes no counted repeats and no look-ahead");
   }
   try {
-    const std::regex alone(text.begin(), text.end(), kSyntax);  // "a)(b" would pass below
+    [[maybe_unused]] const std::regex alone(text.begin(), text.end(),
+                                            kSyntax);  // "a)(b" would pass below
     // One pass over the line, where a search would start again at each character.
     const std::regex whole(".*(?:" + std::string(text) + ").*", kSyntax);
     return [whole](const std::string& line) { return std::regex_match(line, whole); };

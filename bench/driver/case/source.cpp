@@ -88,8 +88,8 @@ std::string load_file(const std::string& path) {
 
   std::string bytes;
   std::array<char, 16384> block{};
-  while (const size_t count = std::fread(block.data(), 1, block.size(), file)) {
-    bytes.append(block.data(), count);
+  while (std::feof(file) == 0 && std::ferror(file) == 0) {
+    bytes.append(block.data(), std::fread(block.data(), 1, block.size(), file));
     if (bytes.size() > kMaxFileBytes) {
       throw Mistake(quote(path) + " is larger than the limit of " +
                     std::to_string(kMaxFileBytes >> 20) + " MiB");

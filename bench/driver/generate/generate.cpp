@@ -89,9 +89,8 @@ std::optional<Draft> draft_with(Pick one, Pick other, Key key) {
 
 void choose_best(size_t option, const Coverage& coverage, Draft& draft) {
   std::vector<size_t> order = shuffled(options()[option].size(), draft.key / option);
-  std::vector<int> gains;
-  for (size_t i = 0; i < order.size(); ++i)
-    gains.push_back(coverage.gain({option, i}, draft.choices));
+  std::vector<int> gains(order.size());
+  for (size_t i = 0; i < order.size(); ++i) gains[i] = coverage.gain({option, i}, draft.choices);
   std::ranges::stable_sort(order, [&](size_t a, size_t b) { return gains[a] > gains[b]; });
   for (const size_t choice : order) {
     if (gains[choice] <= gains[draft.choices[option]] || draft.choose(option, choice)) return;

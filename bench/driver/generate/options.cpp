@@ -24,7 +24,8 @@ Option split(const std::string& words) {
 // No key, or the key with one of the values.
 Option key_with(const std::string& key, const std::string& values) {
   Option option = {""};
-  for (const std::string& value : split(values)) option.push_back(key + "=" + value);
+  const std::string start = key + "=";
+  for (const std::string& value : split(values)) option.push_back(start + value);
   return option;
 }
 
