@@ -122,6 +122,7 @@ void apply_hardswish(Intervals& x, float alpha, float beta) {
   map(x, 0, [&, alpha, beta](float v, int64_t j) {
     const float one = v * hardsigmoid(low[j], alpha, beta);
     const float other = v * hardsigmoid(high[j], alpha, beta);
+    x.may_be_nan[j] |= std::isnan(one) || std::isnan(other) ? 1 : 0;  // infinity times 0
     return Range{least(one, other), greatest(one, other)};
   });
 }
