@@ -95,8 +95,10 @@ def run_driver(cell: Cell, launcher: list[str], shard: tuple[int, int]) -> list[
         references: list[list[str]] = [[]]
     else:
         references = [expect] if launcher else [[], expect]
+    # With one thread OpenMP then never starts; clang's needs /dev/shm, which an emulator may lack.
+    variables = {"GEMM8_NUM_THREADS": str(row.threads)}
     for reference in references:
-        status, output = execute(command + reference + tier_files(tier))
+        status, output = execute(command + reference + tier_files(tier), variables)
         outcomes = with_exit_status(of_driver(output, cell.isa), status, output)
         if any(outcome.failed for outcome in outcomes):
             break
