@@ -14,6 +14,7 @@ from .plan import DISPATCH, GCC, ISAS, QEMU_CPUS, ROOT, SMOKE_CHECKSUMS, Row
 SANITIZER_OPTIONS = {
     "TSAN_OPTIONS": "ignore_noninstrumented_modules=1:halt_on_error=1",
     "UBSAN_OPTIONS": "print_stacktrace=1",
+    "LSAN_OPTIONS": "suppressions=scripts/regression/leaks.txt:print_suppressions=0",
 }
 
 
