@@ -124,11 +124,11 @@ int64_t part_start(int64_t total, int64_t step, int parts, int part) {
 }  // namespace
 
 double estimate_nanoseconds(const Problem& problem, int64_t m, int64_t count, Isa isa) {
-  // However fast the multiplies, B arrives at about 40 bytes a nanosecond.
+  // However fast the multiplies, B arrives from L2 at about 64 bytes a nanosecond.
   const auto rows = static_cast<double>(m);
   const double rate = row_of(isa).products_per_nanosecond;
   const double per_weight =
-      problem.kind == Kind::depthwise ? rows / 20 : std::max(rows / rate, 1.0 / 40);
+      problem.kind == Kind::depthwise ? rows / 20 : std::max(rows / rate, 1.0 / 64);
   const double per_result = 0.1 + 0.04 * problem.program.step_count;
   return static_cast<double>(count) * static_cast<double>(problem.n) *
          (static_cast<double>(problem.k) * per_weight + rows * per_result);

@@ -48,7 +48,7 @@ def draw(run: Json, results: Results, path: Path) -> None:
     speed.margins(x=0.1)
     speed.set_title("gemm8's speed over the peer's", loc="left", fontweight="bold")
     speed.legend(loc="best", frameon=False)
-    errors.set_title("The peer's wrong outputs", loc="left", fontweight="bold")
+    errors.set_title("Its wrong outputs", loc="left", fontweight="bold")
     errors.set_xlim(0, 1.35)
     errors.set_xticks([])
     speed.spines[["top", "right"]].set_visible(False)
