@@ -140,4 +140,14 @@ class Epilogue {
 
 void emit_epilogue(Assembler& assembler, const Tile& tile) { Epilogue(assembler, tile).emit(); }
 
+void prefetch_output(Assembler& as, int offset) {
+  const OperandKey& output = as.key.program.output;
+  const int size = size_of(output.type);
+  as.point_at_row(as.rax, operand_offset(output.slot), offset);
+  // By its last byte, since a line that the tile only ends came with the tile to the left.
+  for (int at = 0; at < as.key.vectors * as.lanes * size; at += kLineBytes) {
+    as.prefetcht0(as.ptr[as.rax + as.column * size + at + kLineBytes - 1]);
+  }
+}
+
 }  // namespace gemm8::detail::jit

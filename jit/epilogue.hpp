@@ -13,4 +13,7 @@ constexpr size_t operand_offset(int slot) {
 // Overwrites every vector register.
 void emit_epilogue(Assembler& assembler, const Tile& tile);
 
+// Asks for the lines of C under the current tile in row `row + offset`. Overwrites rax.
+void prefetch_output(Assembler& assembler, int offset);
+
 }  // namespace gemm8::detail::jit

@@ -13,19 +13,21 @@ namespace gemm8::detail {
 
 // Where the values that enter the program come from.
 enum class Method : uint8_t {
-  pass,        // from memory: no product
-  portable,    // plain C++
-  sign_flip,   // AVX2, few rows
-  sign_table,  // AVX2, many rows
+  pass,         // from memory: no product
+  portable,     // plain C++
+  sign_flip,    // AVX2, few rows
+  sign_table,   // AVX2, many rows
+  sign_mirror,  // AVX2, many rows of a narrow or shallow product
   vnni,
   amx,
   depthwise,  // each column has its own A
+  unpacked,   // a plain B and 1 or 2 rows: src/run/unpacked.hpp leaves its sums to a pass
 };
-constexpr int kMethodCount = 7;
 
 constexpr const char* name_of(Method method) {
-  constexpr const char* kNames[] = {"elementwise", "portable", "sign_flip", "sign_table",
-                                    "vnni",        "amx",      "depthwise"};
+  constexpr const char* kNames[] = {"elementwise", "portable",    "sign_flip",
+                                    "sign_table",  "sign_mirror", "vnni",
+                                    "amx",         "depthwise",   "unpacked"};
   return kNames[static_cast<int>(method)];
 }
 

@@ -7,15 +7,15 @@ namespace gemm8::detail::jit {
 
 void emit_pass_nest(Assembler& as) {
   const Type type = as.key.a_type;
-  const Tile tile = make_tile(1, as.key.vectors);
-  const Reg64 source = as.r8;
+  const Tile tile = make_tile(as.key.rows, as.key.vectors);
+  const std::array<Reg64, kPassTileRows> sources{as.r8, as.r9, as.r10};
   VectorIo io(as);
-  as.for_each_row(1, [&] {
-    as.point_at_row(source, offsetof(KernelArgs, a));
+  as.for_each_row(as.key.rows, [&] {
+    for (int i = 0; i < as.key.rows; ++i) as.point_at_row(sources[i], offsetof(KernelArgs, a), i);
     as.for_each_column([&] {
       for (const Accumulator& value : tile) {
-        const RegExp address =
-            source + as.column * size_of(type) + value.vector * as.lanes * size_of(type);
+        const RegExp address = sources[value.row] + as.column * size_of(type) +
+                               value.vector * as.lanes * size_of(type);
         io.load(value.reg, address, type, as.is_masked(value.vector));
       }
       emit_epilogue(as, tile);

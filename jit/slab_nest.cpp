@@ -38,7 +38,8 @@ class SlabNest {
       as_.jmp(next_slab, as_.T_NEAR);
       as_.L(last_slab);
       as_.for_each_row(1, [&] {
-        multiply_row();
+        if (has_table()) prefetch_output(as_, kPrefetchRows);
+        multiply_row(true);
         emit_epilogue(as_, tile_);
       });
     });
@@ -46,7 +47,9 @@ class SlabNest {
 
  private:
   static constexpr int kSlabBytes = kSlabQuads * kLineBytes;  // of one panel
+  static constexpr int kSlabSteps = kSlabDepth / kSlabDepthStep;
   static constexpr int kPrefetchSlabs = 2;
+  static constexpr int kPrefetchRows = 8;  // of C, whose strip no hardware prefetcher follows
   static constexpr int kMiddle =
       kVariantBytes / 2;  // from here, one byte of offset reaches a variant
   static constexpr std::array<uint32_t, kVariantCount> kComplements{0, 0xFF00, 0xFF000000,
@@ -57,6 +60,7 @@ class SlabNest {
   Address slabs_left() const { return qword[rsp + Assembler::kNestOffset]; }
   Address sums_stride() const { return qword[rsp + Assembler::kNestOffset + 8]; }
   Address next_table_end() const { return qword[rsp + Assembler::kNestOffset + 16]; }
+  Address last_steps() const { return qword[rsp + Assembler::kNestOffset + 24]; }  // less one
 
   uint32_t variant_mask(int variant) const {
     return kComplements[variant] ^ (key_.b_type == Type::u8 ? 0x80808080 : 0);
@@ -68,6 +72,11 @@ class SlabNest {
     as_.point_at_panels(panels_);
     as_.mov(record_, as_.arg(offsetof(KernelArgs, a.data)));
     as_.mov(rax, as_.arg(offsetof(KernelArgs, depth)));
+    as_.lea(rdx, ptr[rax - 1]);
+    as_.and_(rdx, kSlabSteps - 1);
+    as_.mov(last_steps(), rdx);
+    as_.add(rax, kSlabSteps - 1);
+    as_.shr(rax, std::countr_zero(unsigned{kSlabSteps}));
     as_.mov(slabs_left(), rax);
     as_.mov(rax, as_.arg(offsetof(KernelArgs, partial.data)));
     as_.lea(sums_, as_.constant(std::vector<uint32_t>(kStripColumns, 0)));
@@ -133,7 +142,7 @@ class SlabNest {
       Label multiply;
       if (has_table()) extend_next_table(multiply);
       as_.L(multiply);
-      multiply_row();
+      multiply_row(false);
       for (const Accumulator& sum : tile_) as_.vmovups(ptr[strip + sum.vector * 32], Ymm(sum.reg));
       as_.add(strip, row_bytes());
     });
@@ -142,10 +151,15 @@ class SlabNest {
     if (!has_table()) advance_panels(kSlabBytes);
   }
 
-  void multiply_row() {
+  void multiply_row(bool is_last_slab) {
+    Label done;
     const Ymm magnitudes = ymm12, signs = ymm13, flips = ymm11;
     if (!has_table()) as_.vmovups(signs, as_.constant(0x00010001U));
     for (int quad = 0; quad < kSlabQuads; ++quad) {
+      if (is_last_slab && quad > 0 && quad * kQuad % kSlabDepthStep == 0) {
+        as_.cmp(last_steps(), quad * kQuad / kSlabDepthStep);
+        as_.jl(done, as_.T_NEAR);
+      }
       const RegExp quad_of_a = record_ + quad * kQuad;
       const Reg64 variant = quad % 2 == 0 ? rax : rdx;
       as_.vpbroadcastd(magnitudes, ptr[quad_of_a]);
@@ -181,6 +195,7 @@ class SlabNest {
         });
       }
     }
+    as_.L(done);
     as_.add(record_, has_table() ? sizeof(TableRecord) : sizeof(FlipRecord));
     as_.add(sums_, sums_stride());
   }

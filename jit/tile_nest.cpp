@@ -1,5 +1,5 @@
-// A register tile that runs over all of K, for the ISAs with a dot product instruction and for
-// depthwise convolution. They differ in the dot step alone.
+// A register tile that runs over all of K: for the ISAs with a dot product instruction, for narrow
+// products on AVX2 and for depthwise convolution. They differ in the dot step alone.
 #include "jit/epilogue.hpp"
 #include "jit/nests.hpp"
 #include "jit/vector_io.hpp"
@@ -16,16 +16,20 @@ class TileNest {
 
   void emit() {
     as_.mov(a_stride_, as_.arg(offsetof(KernelArgs, a.row_stride)));
-    as_.for_each_column([&] {
-      as_.for_each_row(key_.rows, [&] {
-        start_accumulators();
-        as_.point_at_panels(panels_);
-        as_.point_at_row(a_rows_[0], offsetof(KernelArgs, a));
-        if (key_.rows > 3) as_.point_at_row(a_rows_[1], offsetof(KernelArgs, a), 3);
-        emit_depth_loop();
-        emit_epilogue(as_, tile_);
-      });
-    });
+    const auto emit_tile = [&] {
+      as_.point_at_panels(panels_);
+      start_accumulators();
+      as_.point_at_row(a_rows_[0], offsetof(KernelArgs, a));
+      if (key_.rows > 3) as_.point_at_row(a_rows_[1], offsetof(KernelArgs, a), 3);
+      emit_depth_loop();
+      emit_epilogue(as_, tile_);
+    };
+    // Where that method is used B is small, and what counts is to go through A and C in order.
+    if (is_mirror()) {
+      as_.for_each_row(key_.rows, [&] { as_.for_each_column(emit_tile); });
+    } else {
+      as_.for_each_column([&] { as_.for_each_row(key_.rows, emit_tile); });
+    }
   }
 
  private:
@@ -33,17 +37,23 @@ class TileNest {
   static constexpr int kPrefetchLines = 16;
 
   bool is_depthwise() const { return key_.method == Method::depthwise; }
+  bool is_mirror() const { return key_.method == Method::sign_mirror; }
   int first_free() const { return static_cast<int>(tile_.size()); }
   Vector accumulator(int row, int vector) const { return as_.vec(row * key_.vectors + vector); }
 
   void start_accumulators() {
     Label started;
-    for (const Accumulator& sum : tile_) as_.zero(as_.vec(sum.reg));
+    for (const Accumulator& sum : tile_) {
+      is_mirror() ? as_.vmovups(as_.vec(sum.reg), ptr[as_.panel_address(panels_, 0, sum.vector)])
+                  : as_.zero(as_.vec(sum.reg));
+    }
+    if (is_mirror()) as_.vmovups(ones_, as_.constant(0x00010001U));
     as_.cmp(as_.arg(offsetof(KernelArgs, partial.data)), 0);
     as_.je(started, as_.T_NEAR);
     for (const Accumulator& sum : tile_) {
       if (sum.vector == 0) as_.point_at_row(rax, offsetof(KernelArgs, partial), sum.row);
-      as_.vmovups(as_.vec(sum.reg), ptr[rax + as_.column * 4 + sum.vector * as_.vector_bytes]);
+      as_.vpaddd(as_.vec(sum.reg), as_.vec(sum.reg),
+                 ptr[rax + as_.column * 4 + sum.vector * as_.vector_bytes]);
     }
     as_.L(started);
   }
@@ -57,11 +67,14 @@ class TileNest {
       as_.align(16);
       as_.L(top);
       for (int step = 0; step < unroll; ++step) {
-        is_depthwise() ? multiply_tap(step) : multiply_quad(step);
+        is_depthwise() ? multiply_tap(step)
+        : is_mirror()  ? multiply_mirrored_quad(step)
+                       : multiply_quad(step);
       }
       const int a_bytes = is_depthwise() ? sizeof(void*) : kQuad;
       for (int i = 0; i * 3 < key_.rows; ++i) as_.add(a_rows_[i], unroll * a_bytes);
-      for (int i = 0; i < as_.panel_count(); ++i) as_.add(panels_[i], unroll * kLineBytes);
+      const int b_bytes = is_mirror() ? 2 * kLineBytes : kLineBytes;
+      for (int i = 0; i < as_.panel_count(); ++i) as_.add(panels_[i], unroll * b_bytes);
       as_.sub(steps_left_, unroll);
       as_.jge(top, as_.T_NEAR);
       as_.L(done);
@@ -79,12 +92,15 @@ class TileNest {
     as_.vpdpbusd(accumulator(row, vector), as_.vec(a), as_.vec(b), encoding());
   }
 
+  Address quad_of_a(int row, int step) const {
+    const RegExp start = row % 3 == 0 ? a_rows_[row / 3] : a_rows_[row / 3] + a_stride_ * (row % 3);
+    return ptr[start + step * kQuad];
+  }
+
   // The shorter side of the tile is held in registers, and the longer one streams past it.
   void multiply_quad(int step) {
     const auto load_a = [&](int reg, int row) {
-      const RegExp start =
-          row % 3 == 0 ? a_rows_[row / 3] : a_rows_[row / 3] + a_stride_ * (row % 3);
-      as_.vpbroadcastd(as_.vec(reg), ptr[start + step * kQuad]);
+      as_.vpbroadcastd(as_.vec(reg), quad_of_a(row, step));
     };
     const auto load_b = [&](int reg, int vector) {
       as_.vmovups(as_.vec(reg), ptr[as_.panel_address(panels_, step, vector)]);
@@ -104,6 +120,30 @@ class TileNest {
       for (int i = 0; i < held; ++i) {
         holds_b ? dot(j, i, reg, first_free() + i) : dot(i, j, first_free() + i, reg);
       }
+    }
+  }
+
+  // The step of Method::sign_flip (jit/slab_nest.cpp) with the sides exchanged: B has the
+  // magnitudes and the masks, so A needs no laying out.
+  void multiply_mirrored_quad(int step) {
+    const auto for_each_vector = [&](auto&& emit) {
+      for (int v = 0; v < key_.vectors; ++v)
+        emit(v, as_.vec(8 + v), as_.vec(10 + v), as_.vec(12 + v));
+    };
+    const Vector a = as_.vec(14);
+    for_each_vector([&](int v, Vector magnitudes, Vector flips, Vector) {
+      as_.vmovups(magnitudes, ptr[as_.panel_address(panels_, 2 * step + 1, v)]);
+      as_.vmovups(flips, ptr[as_.panel_address(panels_, 2 * step + 2, v)]);
+    });
+    for (int row = 0; row < key_.rows; ++row) {
+      as_.vpbroadcastd(a, quad_of_a(row, step));
+      for_each_vector([&](int, Vector, Vector flips, Vector t) { as_.vpxor(t, a, flips); });
+      for_each_vector(
+          [&](int, Vector magnitudes, Vector, Vector t) { as_.vpmaddubsw(t, magnitudes, t); });
+      for_each_vector([&](int, Vector, Vector, Vector t) { as_.vpmaddwd(t, t, ones_); });
+      for_each_vector([&](int v, Vector, Vector, Vector t) {
+        as_.vpaddd(accumulator(row, v), accumulator(row, v), t);
+      });
     }
   }
 
@@ -132,6 +172,7 @@ class TileNest {
   const Reg64 a_stride_ = r9;
   const std::array<Reg64, 4> panels_{r11, rsi, rbp, r14};
   const Reg64 steps_left_ = r15;
+  const Vector ones_ = ymm15;
 };
 
 }  // namespace

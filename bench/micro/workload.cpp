@@ -90,18 +90,20 @@ gemm8_matmul_desc Workload::make_matmul() {
   const int64_t lda = work_.k + work_.padding;
   const int64_t ldc = work_.n + work_.padding;
   a_ = random_values(work_.m * lda, work_.a_type, work_.fill, 1);
-  b_ = random_values(work_.k * ldc, work_.b_type, work_.fill, 2);
+  b_ = random_values(work_.b_by_columns ? work_.n * lda : work_.k * ldc, work_.b_type, work_.fill,
+                     2);
   c_ = Buffer(work_.m * ldc * size_of(work_.c_type));
   operations_ = 2.0 * work_.m * work_.n * work_.k;
-  return {.size = sizeof(gemm8_matmul_desc),
-          .m = work_.m,
-          .n = work_.n,
-          .k = work_.k,
-          .a = {a_.data(), work_.a_type, lda, 1},
-          .b = {b_.data(), work_.b_type, ldc, 1},
-          .c = {c_.data(), work_.c_type, ldc, 1},
-          .b_scale = make_scale(spread_of_sums(work_, work_.k)),
-          .epilogue = make_epilogue(work_.m)};
+  return {
+      .size = sizeof(gemm8_matmul_desc),
+      .m = work_.m,
+      .n = work_.n,
+      .k = work_.k,
+      .a = {a_.data(), work_.a_type, lda, 1},
+      .b = {b_.data(), work_.b_type, work_.b_by_columns ? 1 : ldc, work_.b_by_columns ? lda : 1},
+      .c = {c_.data(), work_.c_type, ldc, 1},
+      .b_scale = make_scale(spread_of_sums(work_, work_.k)),
+      .epilogue = make_epilogue(work_.m)};
 }
 
 gemm8_elementwise_desc Workload::make_elementwise() {

@@ -43,9 +43,10 @@ enum class Fill {
 
 struct Work {
   Kind kind = Kind::kMatmul;
-  int64_t m = 0;        // of a convolution: the input's height and width,
-  int64_t n = 0;        // its output channels
-  int64_t k = 0;        // and its input channels
+  int64_t m = 0;  // of a convolution: the input's height and width,
+  int64_t n = 0;  // its output channels
+  int64_t k = 0;  // and its input channels
+  bool b_by_columns = false;
   int64_t padding = 0;  // elements between the rows of each matrix of a product
   int64_t window = 1;   // these three are a convolution's
   int64_t stride = 1;

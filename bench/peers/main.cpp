@@ -35,6 +35,7 @@ bench::Work work_from(const json& spec) {
           .m = spec.at("m"),
           .n = spec.at("n"),
           .k = spec.at("k"),
+          .b_by_columns = spec.at("b_by_columns"),
           .padding = spec.at("padding"),
           .window = spec.at("window"),
           .stride = spec.at("stride"),

@@ -419,8 +419,8 @@ GEMM8_API gemm8_status gemm8_get_host_info(gemm8_host_info* info);
 typedef struct gemm8_call_info {
   size_t size;
   gemm8_isa isa; /* the dispatch level */
-  /* "empty", "portable", "sign_flip", "sign_table", "vnni", "amx", "depthwise", "elementwise" or
-   * "wide". For people to read: the names may change. */
+  /* "empty", "portable", "sign_flip", "sign_table", "sign_mirror", "vnni", "amx", "unpacked",
+   * "depthwise", "elementwise" or "wide". For people to read: the names may change. */
   const char* method;
   int32_t threads;
   int64_t block_m, block_n, block_k;

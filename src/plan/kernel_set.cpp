@@ -30,7 +30,7 @@ constexpr OperandKey integers(Slot slot, Form form) { return {slot, Type::s32, f
 void Tiling::run(KernelArgs& args, int64_t block_rows, int64_t block_columns) const {
   const int64_t split = rows == 1 ? block_rows : round_down(block_rows, rows);
   // With few rows the time goes into fetching B, so the last rows follow while a strip is at hand.
-  const bool goes_by_strips = split > 0 && split < block_rows && split <= 8 * rows;
+  const bool goes_by_strips = reads_b && split > 0 && split < block_rows && split <= 8 * rows;
   const int64_t step = goes_by_strips ? kStripColumns : block_columns;
   for (int64_t first = 0; first < block_columns; first += step) {
     const auto cover = [&](const Band& band, int64_t begin, int64_t end) {
@@ -84,16 +84,16 @@ Program KernelSet::make_program(Role role, Method method) const {
   if (method == Method::pass) return program_;
 
   // sum (a - za)(b - zb) = sum ab - za * (sum b) - (sum (a - za)) * zb
+  // A side that is widened to 16 bits has its zero point taken off then.
   Program program{.output = program_.output};
-  if (has_slabs(method)) {
+  if (has_slabs(method) || shifts_b(method, traits_.b_type)) {
     program.append({Op::add_integer, {integers(kRowTerms, Form::row)}});
   }
-  if (traits_.has_a_zero_point ||
-      kernel_a_type(method, traits_.a_type, traits_.b_type) != traits_.a_type) {
+  const bool is_shifted = kernel_a_type(method, traits_.a_type, traits_.b_type) != traits_.a_type;
+  if ((traits_.has_a_zero_point || is_shifted) && method != Method::unpacked) {
     program.append({Op::subtract_product,
                     {integers(kRowZeroPoints, Form::row), integers(kColumnSums, Form::column)}});
   }
-  // Depthwise weights have their zero point taken off when they are widened.
   if (traits_.b_zero_point_form != Form::none && method != Method::depthwise) {
     const OperandKey zero_point{kBZeroPoint, traits_.b_zero_point_type, traits_.b_zero_point_form};
     program.append({Op::subtract_product, {integers(kRowSums, Form::row), zero_point}});
@@ -122,7 +122,10 @@ const Kernel* KernelSet::find(Role role, Isa isa, Method method, int rows, int c
                         .vectors = vectors,
                         .masked = masked,
                         .program = make_program(role, method)}};
-  if (method != Method::pass) {
+  if (method == Method::unpacked) {
+    kernel.key.method = Method::pass;
+    kernel.key.a_type = Type::s32;
+  } else if (method != Method::pass) {
     kernel.key.a_type = kernel_a_type(method, traits_.a_type, traits_.b_type);
     kernel.key.b_type = traits_.b_type;
   }
@@ -135,14 +138,14 @@ const Kernel* KernelSet::find(Role role, Isa isa, Method method, int rows, int c
   return &kernels_.emplace_front(std::move(kernel));
 }
 
-Tiling KernelSet::tiling(Role role, Isa isa, Method method, int64_t m, int64_t n) {
+Tiling KernelSet::tiling(Role role, Isa isa, Method method, int tile_rows, int64_t m, int64_t n) {
   const auto band = [&](int rows) {
     const int columns = tile_shape(isa, method, rows).columns;
     const auto tail = static_cast<int>(n & (columns - 1));
     return Tiling::Band{n >= columns ? find(role, isa, method, rows, columns) : nullptr,
                         tail > 0 ? find(role, isa, method, rows, tail) : nullptr, columns};
   };
-  Tiling result{.rows = tile_shape(isa, method, m).rows};
+  Tiling result{.rows = tile_rows, .reads_b = method != Method::pass};
   if (m >= result.rows) result.full_height = band(result.rows);
   if (result.rows > 1 && m % result.rows != 0)
     result.last_rows = band(static_cast<int>(m % result.rows));
@@ -150,13 +153,15 @@ Tiling KernelSet::tiling(Role role, Isa isa, Method method, int64_t m, int64_t n
 }
 
 Kernels KernelSet::select(const Problem& problem, const Schedule& schedule, int64_t m) {
-  Kernels kernels{.final = tiling(Role::final, schedule.isa, schedule.method, m, problem.n)};
-  if (schedule.blocks.k < problem.k) {
-    kernels.partial = tiling(Role::partial, schedule.isa, schedule.method, m, problem.n);
+  Kernels kernels{.final = tiling(Role::final, schedule.isa, schedule.method, schedule.tile_rows, m,
+                                  problem.n)};
+  if (schedule.blocks.k < problem.k && schedule.method != Method::unpacked) {
+    kernels.partial =
+        tiling(Role::partial, schedule.isa, schedule.method, schedule.tile_rows, m, problem.n);
   }
   if (problem.quantizes_a()) {
     const Isa isa = schedule.method == Method::amx ? row_of(schedule.isa).base : schedule.isa;
-    kernels.quantize = tiling(Role::quantize, isa, Method::pass, m, problem.k);
+    kernels.quantize = tiling(Role::quantize, isa, Method::pass, 1, m, problem.k);
   }
   return kernels;
 }

@@ -23,6 +23,7 @@ struct Tiling {
     int columns = 0;  // of a whole tile
   };
   int rows = 1;  // of a whole tile
+  bool reads_b = false;
   Band full_height;
   Band last_rows;
 
@@ -72,7 +73,7 @@ class KernelSet {
   };
   static Traits traits_of(const Problem& problem, Isa isa);
 
-  Tiling tiling(Role role, Isa isa, Method method, int64_t m, int64_t n);
+  Tiling tiling(Role role, Isa isa, Method method, int tile_rows, int64_t m, int64_t n);
   const Kernel* find(Role role, Isa isa, Method method, int rows, int columns);
   Program make_program(Role role, Method method) const;
 

@@ -3,6 +3,7 @@
 #include <limits>
 #include <numeric>
 
+#include "jit/steps.hpp"
 #include "jit/tiles.hpp"
 
 namespace gemm8::detail {
@@ -20,17 +21,45 @@ constexpr double kLeastNanosecondsPerThread = 3000;
 // Below this, helping another thread costs more in cache misses than it saves.
 constexpr double kLeastNanosecondsToShare = 50000;
 
+bool leaves_b_unpacked(const Problem& problem, int64_t m) {
+  const View& b = problem.operands[kB];
+  return problem.packed == nullptr && m <= kMostUnpackedRows &&
+         (b.row_stride == 1 || b.col_stride == 1);
+}
+
+// The mirrored step takes a quarter longer than the table's, between cores with three vector pipes
+// and with four. But it needs no records of A, each of which costs as much as a dozen columns.
+Method choose_avx2_method(int64_t m, int64_t n, int64_t k) {
+  if (m < kLeastTableRows) return Method::sign_flip;
+  const int64_t columns = round_up(n, row_of(Isa::avx2).lanes);
+  const int64_t table = columns * round_up(k, kSlabDepthStep) + 12 * round_up(k, kSlabDepth);
+  const int64_t mirror = columns * round_up(k, kQuad) / 4 * 5;
+  return mirror < table ? Method::sign_mirror : Method::sign_table;
+}
+
 Method choose_method(const Problem& problem, int64_t m, Isa isa) {
   if (problem.kind == Kind::elementwise) return Method::pass;
   if (problem.kind == Kind::depthwise) return Method::depthwise;
   if (isa == Isa::portable) return Method::portable;
-  if (isa == Isa::avx2) return m < kLeastTableRows ? Method::sign_flip : Method::sign_table;
+  if (leaves_b_unpacked(problem, m)) return Method::unpacked;
+  if (isa == Isa::avx2) return choose_avx2_method(m, problem.n, problem.k);
   return isa == Isa::amx && m >= kLeastAmxRows ? Method::amx : Method::vnni;
+}
+
+// An activation has better use for a pass's registers than further rows.
+TileShape choose_tile(const Problem& problem, int64_t m, const Schedule& schedule) {
+  const auto is_long = [](const Step& step) { return temporaries_of(step) > 2; };
+  const bool is_one_row =
+      schedule.method == Method::pass && std::ranges::any_of(problem.program.steps(), is_long);
+  return tile_shape(schedule.isa, schedule.method, is_one_row ? 1 : m);
 }
 
 bool reads_a_in_place(const Problem& problem, const Schedule& schedule) {
   const Method method = schedule.method;
-  if (method != Method::vnni && method != Method::amx && method != Method::portable) return false;
+  if (method != Method::sign_mirror && method != Method::vnni && method != Method::amx &&
+      method != Method::portable) {
+    return false;
+  }
   const Type type = problem.operands[kA].type;
   return problem.has_plain_rows() &&
          kernel_a_type(method, type, problem.operands[kB].type) == type &&
@@ -41,8 +70,18 @@ int64_t fit(int64_t wanted, int64_t step, int64_t most) {
   return std::max(step, round_down(std::min(wanted, most), step));
 }
 
+// A's rows of s16 stay in L1 while columns of B pass, and the sums while rows of B do.
+Blocks choose_unpacked_blocks(const Problem& problem, int64_t m, const Machine& machine) {
+  const int64_t room = machine.l1_bytes / 2 / m;
+  return {.m = m,
+          .n = std::min(problem.n, fit(room / 4, kStripColumns, 8192)),
+          .k = even_block(problem.k, fit(room / 2, kPanelDepthStep, 8192), kPanelDepthStep),
+          .chunk_rows = m};
+}
+
 Blocks choose_blocks(const Problem& problem, int64_t m, const Schedule& schedule,
                      const Machine& machine) {
+  if (schedule.method == Method::unpacked) return choose_unpacked_blocks(problem, m, machine);
   const int64_t l2 = machine.l2_bytes;
   const Method method = schedule.method;
   const bool packs_b = problem.packed == nullptr;
@@ -59,6 +98,8 @@ Blocks choose_blocks(const Problem& problem, int64_t m, const Schedule& schedule
   int64_t columns = GEMM8_MAX_DIMENSION + int64_t{kStripColumns};
   if (method == Method::depthwise) {
     columns = l2 / 512;
+  } else if (method == Method::sign_mirror) {
+    columns = l2 / 8 / row_bytes;  // its form of B is twice as large, and read for each tile
   } else if (reads_long_rows) {
     columns = l2 / 4 / (row_bytes + 4 * m);  // of B and of the partial sums
   } else if (k < problem.k) {
@@ -145,7 +186,7 @@ Schedule make_schedule(const Problem& problem, int64_t m, int64_t count, const M
   schedule.method = choose_method(problem, m, schedule.isa);
   if (schedule.isa == Isa::amx && schedule.method != Method::amx)
     schedule.isa = row_of(Isa::amx).base;
-  const TileShape tile = tile_shape(schedule.isa, schedule.method, m);
+  const TileShape tile = choose_tile(problem, m, schedule);
   schedule.tile_rows = tile.rows;
   schedule.depth_step = tile.depth_step;
   schedule.reads_a_in_place = reads_a_in_place(problem, schedule);

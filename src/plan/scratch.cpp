@@ -16,6 +16,8 @@ int64_t a_block_row_bytes(const Schedule& schedule) {
       return ceil_div(k, kSlabDepth) * int64_t{sizeof(TableRecord)};
     case Method::depthwise:
       return tap_row_bytes(k);
+    case Method::unpacked:
+      return padded_row_bytes(2 * k);
     default:
       return schedule.reads_a_in_place ? 0 : padded_row_bytes(k);
   }
@@ -27,11 +29,12 @@ ScratchLayout make_scratch_layout(const Problem& problem, const Schedule& schedu
   const Blocks& blocks = schedule.blocks;
   const bool has_product = schedule.method != Method::pass;
   const bool is_depthwise = schedule.method == Method::depthwise;
-  const bool packs_b = has_product && problem.packed == nullptr;
+  const bool is_unpacked = schedule.method == Method::unpacked;
+  const bool packs_b = has_product && problem.packed == nullptr && !is_unpacked;
   const bool has_chunks = problem.kind == Kind::product && !problem.has_plain_rows();
   const bool moves_floats = problem.quantizes_a() && !problem.operands[kA].has_contiguous_rows();
   const int64_t panels = ceil_div(blocks.n, kPanelColumns);
-  const int64_t sums_stride = padded_row_bytes(blocks.n * 4);
+  const int64_t sums_stride = padded_row_bytes(round_up(blocks.n, kStripColumns) * 4);
 
   const int64_t wide_bytes = kStripColumns * (kWideDepth + blocks.chunk_rows * 16);
 
@@ -48,9 +51,9 @@ ScratchLayout make_scratch_layout(const Problem& problem, const Schedule& schedu
           .a_floats = take(moves_floats, blocks.chunk_rows * padded_row_bytes(blocks.k * 4)),
           .pad_pixel = take(is_depthwise, blocks.n),
           .b_block = take(packs_b, panels * panel_bytes(blocks.k)),
-          .tap_weights = take(is_depthwise, panels * blocks.k * kLineBytes),
+          .derived_b = take(true, panels * derived_panel_bytes(schedule.method, blocks.k)),
           .column_sums = take(packs_b || is_depthwise, 2 * panels * kLineBytes),
-          .partial_sums = take(blocks.k < problem.k, blocks.m * sums_stride),
+          .partial_sums = take(blocks.k < problem.k || is_unpacked, blocks.m * sums_stride),
           .staged = take(true, problem.staged.count() * blocks.m * sums_stride),
           .wide = take(problem.may_be_wide, wide_bytes),
           .bytes = end,

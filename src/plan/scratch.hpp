@@ -24,7 +24,7 @@ struct ScratchLayout {
   int64_t a_floats;  // a chunk of a float A whose columns are not adjacent
   int64_t pad_pixel;
   int64_t b_block;
-  int64_t tap_weights;
+  int64_t derived_b;    // for the methods that want B in another form than the packed one
   int64_t column_sums;  // two arrays: over all K blocks so far, and over the latest
   int64_t partial_sums;
   int64_t staged;  // a block for each staged operand

@@ -11,17 +11,18 @@ struct Chunk {
   View bytes;  // with contiguous rows, which may end at a guard page
   int64_t rows;
   int64_t depth;
-  int32_t* sums;  // for each row, the sum of its values as the kernel finds them is added here
 };
 
-void add_row_sums(const Chunk& chunk);
+void add_row_sums(const Chunk& chunk, int32_t* sums);
 
-// Copies as `type`, with zeros up to a multiple of 64; in place too. Leaves the sums to
-// add_row_sums.
+// Copies as `type`, with zeros up to a multiple of 64; in place too.
 void copy_rows(const Chunk& chunk, Type type, std::byte* to, int64_t to_stride);
 
-// For an AVX2 method, in a block of `block_rows`. What the kernel's sums will lack for weights of
-// `b_type` is added to `terms`.
+// As s16, less each row's zero point, with zeros up to a multiple of 16. Needs AVX2.
+void widen_rows(const Chunk& chunk, const int32_t* zero_points, std::byte* to, int64_t to_stride);
+
+// For a method with slabs, in a block of `block_rows`. What the kernel's sums will lack, with both
+// sides taken as s8, is added to `terms`.
 void write_records(const Chunk& chunk, Method method, Type b_type, std::byte* block,
                    int64_t first_row, int64_t block_rows, int32_t* terms);
 

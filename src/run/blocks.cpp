@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "src/run/input.hpp"
+#include "src/run/unpacked.hpp"
 #include "src/run/weights.hpp"
 #include "src/transpose.hpp"
 
@@ -110,12 +111,40 @@ void run_product(const Job& job, const Member& member, const Region& region, Blo
   });
 }
 
+void run_unpacked(const Job& job, const Member& member, const Region& region, BlockQueue& queue,
+                  Scratch scratch) {
+  const int64_t k = job.problem.k;
+  const View sums =
+      strided_view(scratch.at(job.scratch.partial_sums), Type::s32, job.scratch.sums_stride, 4);
+  Input input(job, member, scratch);
+  OperandArg a{};
+  KernelArgs args;
+  args.a = operand_arg(sums);
+
+  for_each_block(job.schedule, region, queue, [&](const Region& block, bool has_new_rows) {
+    if (has_new_rows) input.start_rows(block.row, block.rows);
+    for (int64_t first = 0, depth = 0; first < k; first += depth) {
+      depth = std::min(job.schedule.blocks.k, k - first);
+      if (depth < k || has_new_rows) a = input.lay_out(first, depth);
+      multiply_unpacked({block.rows, block.columns, depth, a, member[kB].from(first, block.column),
+                         sums, first == 0, first + depth == k});
+    }
+    const BlockOperands operands(job, member, block, scratch, args);
+    input.bind(args.operands.data());
+    job.kernels.final.run(args, block.rows, block.columns);
+    operands.store_c();
+  });
+}
+
 }  // namespace
 
 void run_blocks(const Job& job, const Member& member, const Region& region, BlockQueue queue,
                 Scratch scratch) {
-  (job.schedule.method == Method::pass ? run_pass : run_product)(job, member, region, queue,
-                                                                 scratch);
+  const Method method = job.schedule.method;
+  const auto run = method == Method::pass       ? run_pass
+                   : method == Method::unpacked ? run_unpacked
+                                                : run_product;
+  run(job, member, region, queue, scratch);
 }
 
 }  // namespace gemm8::detail

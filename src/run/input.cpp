@@ -105,33 +105,44 @@ View Input::bytes(int64_t block_row, int64_t rows, int64_t first, int64_t depth,
 OperandArg Input::lay_out(int64_t first, int64_t depth) {
   const Problem& problem = job_.problem;
   const Method method = job_.schedule.method;
-  const bool needs_sums = static_cast<bool>(member_[kBZeroPoint]);
+  const Type b_type = member_[kB].type;
+  const bool needs_sums = member_[kBZeroPoint] || shifts_b(method, b_type);
   const bool is_in_place = job_.schedule.reads_a_in_place;
+  const bool widens = method == Method::unpacked;
   std::byte* block = scratch_.at(job_.scratch.a_block);
-  const View rows = is_in_place && depth > 0
-                        ? member_[kA].from(row_, first)
-                        : strided_view(block, kernel_type_, padded_row_bytes(depth), 1);
+  const View rows =
+      is_in_place && depth > 0
+          ? member_[kA].from(row_, first)
+          : strided_view(block, kernel_type_, padded_row_bytes(widens ? 2 * depth : depth), 1);
   for (int64_t i = 0; first == 0 && i < rows_; ++i) sums_[i] = terms_[i] = 0;
 
-  const int64_t step = problem.has_plain_rows() ? rows_ : job_.schedule.blocks.chunk_rows;
+  // Rows that are read twice go in chunks too, to be found in L1.
+  const bool is_one_chunk = problem.has_plain_rows() && !needs_sums;
+  const int64_t step = is_one_chunk ? rows_ : job_.schedule.blocks.chunk_rows;
   for (int64_t i = 0; depth > 0 && i < rows_; i += step) {
     const int64_t count = std::min(step, rows_ - i);
-    std::byte* room = has_slabs(method) ? nullptr : rows.writable_at(i, 0);
-    const Chunk chunk{bytes(i, count, first, depth, room), count, depth, sums_ + i};
+    std::byte* room = has_slabs(method) || widens ? nullptr : rows.writable_at(i, 0);
+    const Chunk chunk{bytes(i, count, first, depth, room), count, depth};
+    if (needs_sums) add_row_sums(chunk, sums_ + i);
     if (has_slabs(method)) {
-      write_records(chunk, method, member_[kB].type, block, i, rows_, terms_ + i);
-      continue;
+      write_records(chunk, method, b_type, block, i, rows_, terms_ + i);
+    } else if (widens) {
+      widen_rows(chunk, zero_points_ + i, rows.writable_at(i, 0), rows.row_stride);
+    } else if (!is_in_place) {
+      copy_rows(chunk, kernel_type_, room, rows.row_stride);
     }
-    if (!is_in_place) copy_rows(chunk, kernel_type_, room, rows.row_stride);
-    if (needs_sums) add_row_sums({rows.from(i, 0), count, depth, sums_ + i});
   }
-
-  if (needs_sums && first + depth == problem.k) {
-    const auto k = static_cast<uint32_t>(problem.k);
-    for (int64_t i = 0; i < rows_; ++i)
-      sums_[i] = static_cast<int32_t>(sums_[i] - k * shifted_zero_points_[i]);
-  }
+  if (needs_sums && first + depth == problem.k) finish_sums();
   return operand_arg(rows);
+}
+
+void Input::finish_sums() {
+  const auto k = static_cast<uint32_t>(job_.problem.k);
+  const uint32_t lost_by_b = shifts_b(job_.schedule.method, member_[kB].type) ? 128 : 0;
+  for (int64_t i = 0; i < rows_; ++i) {
+    terms_[i] = static_cast<int32_t>(terms_[i] + lost_by_b * (sums_[i] + k * shift_));
+    sums_[i] = static_cast<int32_t>(sums_[i] - k * zero_points_[i]);
+  }
 }
 
 OperandArg Input::point_at_taps(int64_t first, int64_t depth, int64_t column,

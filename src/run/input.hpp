@@ -28,6 +28,7 @@ class Input {
   OperandArg point_at_taps(int64_t first, int64_t depth, int64_t column, int64_t columns) const;
 
  private:
+  void finish_sums();
   void quantize(View floats, const View& result, int64_t block_row, int64_t rows,
                 int64_t depth) const;
 

@@ -1,10 +1,39 @@
 #include "src/run/weights.hpp"
 
 #include "src/packed/panels.hpp"
+#include "src/run/simd.hpp"
 #include "src/scalar.hpp"
 #include "src/vectorized.hpp"
 
 namespace gemm8::detail {
+namespace {
+
+// With A's byte as s8 too, the kernel's |b| * ~a is a * b + b for b < 0. The line that its sums
+// start from takes those b's back, and restores the 128 that a u8 A loses.
+GEMM8_AVX2 void mirror_panel(const std::byte* quads, int64_t depth, Type a_type, Type b_type,
+                             std::byte* to) {
+  const __m256i a_to_signed = _mm256_set1_epi8(a_type == Type::u8 ? -128 : 0);
+  const __m256i b_to_signed = _mm256_set1_epi8(b_type == Type::u8 ? -128 : 0);
+  // So the line holds minus the kernel's sums for a row of zeros.
+  __m256i starts[2] = {};
+  for (int64_t quad = 0; quad * kQuad < depth; ++quad) {
+    for (int half = 0; half < 2; ++half) {
+      const __m256i b =
+          _mm256_xor_si256(load_32(quads + quad * kLineBytes + half * 32), b_to_signed);
+      const __m256i magnitudes = _mm256_abs_epi8(b);
+      const __m256i flips =
+          _mm256_xor_si256(_mm256_cmpgt_epi8(_mm256_setzero_si256(), b), a_to_signed);
+      store_32(to + (2 * quad + 1) * kLineBytes + half * 32, magnitudes);
+      store_32(to + (2 * quad + 2) * kLineBytes + half * 32, flips);
+      starts[half] = _mm256_sub_epi32(
+          starts[half],
+          _mm256_madd_epi16(_mm256_maddubs_epi16(magnitudes, flips), _mm256_set1_epi16(1)));
+    }
+  }
+  for (int half = 0; half < 2; ++half) store_32(to + half * 32, starts[half]);
+}
+
+}  // namespace
 
 Panels find_panels(const Job& job, const Member& member, const WeightRange& range,
                    std::byte* scratch, int32_t* sums) {
@@ -22,7 +51,7 @@ Panels find_panels(const Job& job, const Member& member, const WeightRange& rang
 Panels Weights::widen_taps(Panels quads, const WeightRange& range, int32_t* sums) const {
   const View zero_point = member_[kBZeroPoint];
   const int32_t bias = member_[kB].type == Type::s8 ? 128 : 0;
-  auto* line = scratch_.at<uint32_t>(job_.scratch.tap_weights);
+  auto* line = scratch_.at<uint32_t>(job_.scratch.derived_b);
   vectorized([&] {
     for (int64_t column = 0; column < range.columns; column += kPanelColumns) {
       int32_t zeros[kPanelColumns] = {};
@@ -48,7 +77,17 @@ Panels Weights::widen_taps(Panels quads, const WeightRange& range, int32_t* sums
       std::memcpy(sums + column, totals, sizeof totals);
     }
   });
-  return {scratch_.at(job_.scratch.tap_weights), range.depth * kLineBytes};
+  return {scratch_.at(job_.scratch.derived_b), range.depth * kLineBytes};
+}
+
+Panels Weights::mirror(Panels quads, const WeightRange& range) const {
+  std::byte* to = scratch_.at(job_.scratch.derived_b);
+  const int64_t stride = derived_panel_bytes(Method::sign_mirror, range.depth);
+  for (int64_t panel = 0; panel * kPanelColumns < range.columns; ++panel) {
+    mirror_panel(quads.data + panel * quads.stride, range.depth, job_.problem.a_quantization.type,
+                 member_[kB].type, to + panel * stride);
+  }
+  return {to, stride};
 }
 
 void Weights::prepare(const WeightRange& range) {
@@ -69,7 +108,10 @@ void Weights::prepare(const WeightRange& range) {
 }
 
 void Weights::bind(const WeightRange& range, KernelArgs& args) {
-  if (range != range_) prepare(range);
+  if (range != range_) {
+    prepare(range);
+    if (job_.schedule.method == Method::sign_mirror) panels_ = mirror(panels_, range);
+  }
   range_ = range;
   args.b = panels_.data;
   args.panel_stride = panels_.stride;

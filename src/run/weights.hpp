@@ -5,9 +5,6 @@
 
 namespace gemm8::detail {
 
-// Widened depthwise weights hold b - zb in 16 bits.
-constexpr int32_t kMaxDepthwiseZeroPoint = INT16_MAX - 255;
-
 // Columns [column, column + columns) and K values [first, first + depth).
 struct WeightRange {
   int64_t column, columns;
@@ -35,6 +32,7 @@ class Weights {
 
  private:
   void prepare(const WeightRange& range);
+  Panels mirror(Panels quads, const WeightRange& range) const;
   Panels widen_taps(Panels quads, const WeightRange& range, int32_t* sums) const;
 
   const Job& job_;

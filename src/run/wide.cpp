@@ -12,6 +12,9 @@ namespace {
 
 using Wide = __int128_t;
 
+// Depthwise weights, and A beside an unpacked B, are held in 16 bits with the zero point taken off.
+constexpr int32_t kMaxWidenedZeroPoint = INT16_MAX - 255;
+
 struct Interval {
   int64_t least = 0, most = 0;
 
@@ -144,7 +147,7 @@ class WideRun {
     for (int64_t i = 0; i < block_.rows; ++i) {
       const int64_t za = input.zero_point(i);
       int32_t row_sum = 0;
-      add_row_sums({a.from(i, 0), 1, range.depth, &row_sum});
+      add_row_sums({a.from(i, 0), 1, range.depth}, &row_sum);
       const auto products = dot(a.at(i, 0), a.type);
       for (int64_t j = 0; j < range.columns; ++j) {
         sums_[i * kStripColumns + j] += products[j] - za * column_sums[j] -
@@ -210,7 +213,11 @@ bool needs_wide_sums(const Job& job, const Member& member, const Region& region)
   Wide bound = (a - za).magnitude();
   if (problem.kind != Kind::elementwise) {
     const Interval zb = interval_of(member[kBZeroPoint], region);
-    if (problem.kind == Kind::depthwise && zb.magnitude() > kMaxDepthwiseZeroPoint) return true;
+    const Method method = job.schedule.method;
+    if ((method == Method::depthwise && zb.magnitude() > kMaxWidenedZeroPoint) ||
+        (method == Method::unpacked && za.magnitude() > kMaxWidenedZeroPoint)) {
+      return true;
+    }
     bound *= Wide{problem.k} * (interval_of(member[kB].type) - zb).magnitude();
   }
   bound += interval_of(member[kOffset], region).magnitude();

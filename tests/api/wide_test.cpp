@@ -29,7 +29,10 @@ class Wide : public IsaTest {
  protected:
   // Checks an s32 and an f32 result, and returns the method.
   std::string check(const Constants& x) {
-    const int64_t m = effort.is_least() && x.k > 1000 ? 2 : 17;
+    return check(x, effort.is_least() && x.k > 1000 ? 3 : 17);
+  }
+
+  std::string check(const Constants& x, int64_t m) {
     const int64_t n = 3;
     const std::vector<uint8_t> a(m * x.k, x.a);
     const std::vector<int8_t> b(x.k * n, x.b);
@@ -70,6 +73,18 @@ TEST_P(Wide, ZeroPointsMayBeAnyS32) {
   for (const int32_t a_zero_point : {INT32_MIN, -70000, 300, INT32_MAX}) {
     for (const int32_t b_zero_point : {INT32_MIN, -129, 0, 46341, INT32_MAX}) {
       check({67, 201, -77, a_zero_point, b_zero_point});
+    }
+  }
+}
+
+// With one row and a plain B, A less its zero point is held in 16 bits.
+TEST_P(Wide, TakesOverWhereAWidenedAWouldOverflow) {
+  for (const uint8_t a : {0, 255}) {
+    for (const int32_t zero_point : {-32512, 32512}) {
+      EXPECT_NE(check({67, a, -128, zero_point}, 1), "wide");
+    }
+    for (const int32_t zero_point : {-32513, -32768, 32769, 70000}) {
+      check({67, a, -128, zero_point}, 1);
     }
   }
 }

@@ -3,6 +3,7 @@
 #include <array>
 #include <functional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "tests/support/effort.hpp"
@@ -25,17 +26,22 @@ uint32_t bytes_of(const Quad& quad) {
 // the lanes, and an expected value costs four multiplies at any K.
 class Weights {
  public:
-  Weights(gemm8_type type, const Shape& shape, const std::function<Quad(int64_t, int64_t)>& quad_at)
-      : lane_sums_(shape.n) {
-    std::vector<uint32_t> bytes(shape.n * shape.k / 4);
-    for (int64_t j = 0, at = 0; j < shape.n; ++j) {
-      for (int64_t depth = 0; depth < shape.k / 4; ++depth) {
+  Weights(gemm8_type type, const Method& method,
+          const std::function<Quad(int64_t, int64_t)>& quad_at)
+      : lane_sums_(method.shape.n), bytes_(method.shape.n * method.shape.k) {
+    const auto [m, n, k] = method.shape;
+    plain_ = method.b == Storage::by_rows ? gemm8_matrix{bytes_.data(), type, n, 1}
+                                          : gemm8_matrix{bytes_.data(), type, 1, k};
+    for (int64_t j = 0; j < n; ++j) {
+      for (int64_t depth = 0; depth < k / 4; ++depth) {
         const Quad quad = quad_at(j, depth);
-        bytes[at++] = bytes_of(quad);
-        for (int lane = 0; lane < 4; ++lane) lane_sums_[j][lane] += quad[lane];
+        for (int lane = 0; lane < 4; ++lane) {
+          bytes_[(depth * 4 + lane) * plain_.row_stride + j * plain_.col_stride] = quad[lane];
+          lane_sums_[j][lane] += quad[lane];
+        }
       }
     }
-    packed_ = Packed::pack(shape.k, shape.n, {bytes.data(), type, 1, shape.k});
+    if (method.b == Storage::packed) packed_ = Packed::pack(k, n, std::exchange(plain_, {}));
   }
 
   // Goes through `rows` in calls of the method's m, starting over to fill the last one.
@@ -47,7 +53,9 @@ class Weights {
     for (size_t first = 0; first < rows.size(); first += m) {
       const auto row = [&](int64_t i) -> const Quad& { return rows[(first + i) % rows.size()]; };
       for (int64_t i = 0; i < m; ++i) std::fill_n(&a[i * k / 4], k / 4, bytes_of(row(i)));
-      Matmul(m, {a.data(), type}, packed_, row_major(c.data())).run(method.context);
+      Matmul matmul(m, n, k, {a.data(), type}, plain_, row_major(c.data()));
+      matmul.packed_b = packed_.get();
+      matmul.run(method.context);
       if (last_call().method != method.name) {
         return testing::AssertionFailure() << "ran as " << last_call().method;
       }
@@ -71,6 +79,8 @@ class Weights {
   }
 
   std::vector<Quad> lane_sums_;
+  std::vector<uint8_t> bytes_;
+  gemm8_matrix plain_{};
   Packed packed_;
 };
 
@@ -83,7 +93,12 @@ class Bytes : public IsaTest {
       std::erase_if(methods, [](const Method& method) { return method.context.l1_bytes != 0; });
     } else if (isa() != GEMM8_ISA_PORTABLE) {
       const std::string few_rows = isa() == GEMM8_ISA_AVX2 ? "sign_flip" : "vnni";
-      for (const int64_t m : {1, 2}) methods.push_back({few_rows, {m, 256, 16}, context});
+      for (const int64_t m : {1, 2}) {
+        methods.push_back({few_rows, {m, 256, 16}, context});
+        for (const Storage b : {Storage::by_rows, Storage::by_columns}) {
+          methods.push_back({"unpacked", {m, 256, 16}, context, b});
+        }
+      }
     }
     for (const Method& method : methods) {
       for (const Signs signs : kAllSigns) {
@@ -125,7 +140,7 @@ TEST_P(Bytes, EveryPairInEveryLane) {
   for_each_dot_step([](Signs signs, const Method& method) {
     for (const Range range : weight_ranges(signs.b)) {
       for (int64_t first = 0; first < range.count; first += method.shape.n) {
-        const Weights weights(signs.b, method.shape, [&](int64_t j, int64_t /*depth*/) {
+        const Weights weights(signs.b, method, [&](int64_t j, int64_t /*depth*/) {
           const int value = range[first + j];
           return Quad{value, value, value, value};
         });
@@ -158,7 +173,7 @@ TEST_P(Bytes, EveryWeightPairAgainstExtremeActivations) {
         const int64_t pairs = range.count * range.count;
         for (int64_t first = 0; first < pairs; first += method.shape.n * quads) {
           // The pairs of one column are neighbours, so their errors would add up and not cancel.
-          const Weights weights(signs.b, method.shape, [&](int64_t j, int64_t depth) {
+          const Weights weights(signs.b, method, [&](int64_t j, int64_t depth) {
             const int64_t pair = first + j * quads + depth;
             return spread(range[pair], range[pair / range.count]);
           });
@@ -172,7 +187,11 @@ TEST_P(Bytes, EveryWeightPairAgainstExtremeActivations) {
 // Here the signs of A change along K too.
 TEST_P(Bytes, RandomExtremes) {
   for_each_dot_step([](Signs signs, const Method& method) {
-    Product product({.signs = signs, .fill = Fill::extremes}, method.shape);
+    Product product({.signs = signs,
+                     .packed = method.b == Storage::packed,
+                     .b_by_columns = method.b == Storage::by_columns,
+                     .fill = Fill::extremes},
+                    method.shape);
     ASSERT_TRUE(product.check(method.shape, method.context));
     ASSERT_EQ(last_call().method, method.name);
   });

@@ -149,13 +149,38 @@ TEST_P(Shapes, EveryRowCountAcrossTheChangeOfDotStep) {
   std::set<std::string> seen;
   for (const Signs signs : kAllSigns) {
     Product product({.signs = signs, .zero_points = true}, largest);
-    for (int64_t m = 1; m <= largest.m; ++m) {
-      ASSERT_TRUE(product.check({m, largest.n, largest.k}, context));
-      seen.insert(last_call().method);
+    for (const int64_t n : {int64_t{19}, largest.n}) {
+      for (int64_t m = 1; m <= largest.m; ++m) {
+        ASSERT_TRUE(product.check({m, n, largest.k}, context));
+        seen.insert(last_call().method);
+      }
     }
   }
   for (const Method& method : find_methods(context)) {
     EXPECT_TRUE(seen.contains(method.name)) << method.name;
+  }
+}
+
+TEST_P(Shapes, EveryShapeOfAPlainBUnderOneOrTwoRows) {
+  if (isa() == GEMM8_ISA_PORTABLE) GTEST_SKIP() << "it packs every B";
+  const int64_t step = effort.is_least() ? 37 : 1;
+  for (int index = 0; index < 8; ++index) {
+    const Variant variant{.signs = kAllSigns[index % 4],
+                          .packed = false,
+                          .b_by_columns = index >= 4,
+                          .zero_points = index % 3 != 0,
+                          .padding = index % 2};
+    Product small(variant, {2, 66, 34});
+    for (int64_t k = 1; k <= 34; ++k) {
+      for (int64_t n = k % step + 1; n <= 66; n += step) {
+        ASSERT_TRUE(check_line(small, {0, n, k}, &Shape::m, 1, 2, context));
+        // A padded B with one row has no stride of 1.
+        ASSERT_TRUE(k == 1 || std::string(last_call().method) == "unpacked");
+      }
+    }
+    const Shape large{2, 275, 531};
+    ASSERT_TRUE(Product(variant, large).check(large, with_tiny_caches(context)));
+    EXPECT_TRUE(last_call().block_n < large.n && last_call().block_k < large.k);
   }
 }
 

@@ -81,8 +81,8 @@ class Instructions : public testing::TestWithParam<gemm8_isa> {
   // Each method of the ISA, with `n` columns.
   void check_methods(int64_t n, Signs signs, gemm8_type c_type,
                      const std::vector<gemm8_post_op>& post_ops) {
-    for (const int64_t m : {1, 96}) {
-      Matmul matmul(m, n, 64, {nullptr, signs.a}, {nullptr, signs.b}, {nullptr, c_type});
+    for (const auto& [m, k] : {std::pair{1, 64}, {3, 64}, {96, 64}, {96, 4}}) {
+      Matmul matmul(m, n, k, {nullptr, signs.a}, {nullptr, signs.b}, {nullptr, c_type});
       matmul.a_scale = operand(GEMM8_F16, GEMM8_PER_ROW);
       matmul.a_zero_point = operand(GEMM8_U8, GEMM8_PER_ROW);
       matmul.b_scale = operand(GEMM8_BF16, GEMM8_PER_COLUMN);
@@ -112,7 +112,9 @@ class Instructions : public testing::TestWithParam<gemm8_isa> {
   // So that a change of the planner's thresholds cannot leave a method out unseen.
   void expect_every_method() const {
     std::vector<std::string> methods{"elementwise", "depthwise"};
-    if (GetParam() == GEMM8_ISA_AVX2) methods.insert(methods.end(), {"sign_flip", "sign_table"});
+    if (GetParam() == GEMM8_ISA_AVX2) {
+      methods.insert(methods.end(), {"sign_flip", "sign_table", "sign_mirror"});
+    }
     if (GetParam() != GEMM8_ISA_AVX2) methods.emplace_back("vnni_vnni");
     if (GetParam() == GEMM8_ISA_AMX) methods.emplace_back("amx_amx");
     for (const std::string& method : methods) {
@@ -131,9 +133,10 @@ INSTANTIATE_TEST_SUITE_P(, Instructions,
 TEST_P(Instructions, OfEveryTileBelongToTheIsa) {
   for (const Signs signs : kAllSigns) {
     for (const int64_t m : {1, 2, 3, 4, 5, 6, 16, 49}) {
-      for (const int64_t n : {65, 112}) {
-        // Deep enough for the kernels that leave partial sums.
-        check(Matmul(m, n, 1 << 20, {nullptr, signs.a}, {nullptr, signs.b}, {nullptr, GEMM8_S32}));
+      for (const int64_t n : {19, 65, 112}) {
+        // Deep enough for the kernels that leave partial sums. Such strides get B packed for any m.
+        const gemm8_matrix b{nullptr, signs.b, 2 * n, 2};
+        check(Matmul(m, n, 1 << 20, {nullptr, signs.a}, b, {nullptr, GEMM8_S32}));
       }
     }
   }

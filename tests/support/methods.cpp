@@ -19,10 +19,11 @@ gemm8_call_info try_shape(const Shape& shape, const gemm8_context& context) {
 
 Method search(const std::string& name, bool blocked, const gemm8_context& context) {
   for (int64_t k = 64; k <= 8192; k *= 2) {
-    for (const int64_t m : {32, 6, 4, 64}) {
-      const Shape shape{m, blocked ? 64 : 256, k};
-      const gemm8_call_info call = try_shape(shape, context);
-      if (call.method == name && (call.block_k < k) == blocked) return {name, shape, context};
+    for (const int64_t n : {blocked ? 64 : 256, 32}) {
+      for (const int64_t m : {32, 6, 4, 64}) {
+        const gemm8_call_info call = try_shape({m, n, k}, context);
+        if (call.method == name && (call.block_k < k) == blocked) return {name, {m, n, k}, context};
+      }
     }
   }
   throw std::runtime_error("no shape that was tried runs as " + name +
@@ -31,7 +32,7 @@ Method search(const std::string& name, bool blocked, const gemm8_context& contex
 
 std::vector<std::string> dot_steps_of(gemm8_isa isa) {
   if (isa == GEMM8_ISA_PORTABLE) return {"portable"};
-  if (isa == GEMM8_ISA_AVX2) return {"sign_flip", "sign_table"};
+  if (isa == GEMM8_ISA_AVX2) return {"sign_flip", "sign_table", "sign_mirror"};
   if (isa == GEMM8_ISA_AMX) return {"amx", "vnni"};
   return {"vnni"};
 }

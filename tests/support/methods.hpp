@@ -9,17 +9,20 @@
 
 namespace gemm8::test {
 
+enum class Storage { packed, by_rows, by_columns };
+
 struct Method {
   std::string name;
   Shape shape;  // k is a multiple of 64
   gemm8_context context;
+  Storage b = Storage::packed;
 };
 
 // `context` with the smallest caches that it takes, so that small shapes have several blocks.
 gemm8_context with_tiny_caches(gemm8_context context);
 
-// For each dot step of the ISA, a small problem with K in one block and another with K in several.
-// Throws if one cannot be found.
+// For each dot step that the ISA has for a packed B, a small problem with K in one block and
+// another with K in several. Throws if one cannot be found.
 std::vector<Method> find_methods(const gemm8_context& context);
 
 }  // namespace gemm8::test

@@ -236,18 +236,18 @@ Call prepare_gemm(const gemm8_matmul_desc& desc, const Options& options) {
   const Strides a = strides_of(desc.a, desc.k);
   const Strides b = strides_of(desc.b, desc.n);
   const Strides c = strides_of(desc.c, desc.n);
-  require(desc.a.type == GEMM8_U8 && desc.b.type == GEMM8_S8 && a.column == 1 && b.column == 1 &&
-              c.column == 1 && desc.batch_rank == 0 && is_bare(desc) &&
-              !present(desc.a_zero_point) && !present(desc.b_zero_point),
+  require(desc.a.type == GEMM8_U8 && desc.b.type == GEMM8_S8 && a.column == 1 &&
+              (b.column == 1 || b.row == 1) && c.column == 1 && desc.batch_rank == 0 &&
+              is_bare(desc) && !present(desc.a_zero_point) && !present(desc.b_zero_point),
           "dnnl_gemm_u8s8s32 takes a bare row-major u8 x s8 product");
   auto run = [=] {
     const int32_t no_offset = 0;
     omp_set_num_threads(options.threads);
     dnnl::error::wrap_c_api(
-        dnnl_gemm_u8s8s32('N', 'N', 'F', desc.m, desc.n, desc.k, 1,
+        dnnl_gemm_u8s8s32('N', b.column == 1 ? 'N' : 'T', 'F', desc.m, desc.n, desc.k, 1,
                           static_cast<const uint8_t*>(desc.a.data), a.row, 0,
-                          static_cast<const int8_t*>(desc.b.data), b.row, 0, 0,
-                          static_cast<int32_t*>(desc.c.data), c.row, &no_offset),
+                          static_cast<const int8_t*>(desc.b.data), b.column == 1 ? b.row : b.column,
+                          0, 0, static_cast<int32_t*>(desc.c.data), c.row, &no_offset),
         "dnnl_gemm_u8s8s32 failed");
   };
   return {run, "dnnl_gemm_u8s8s32"};

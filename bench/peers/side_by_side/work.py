@@ -25,6 +25,7 @@ class Work:
     b_type: str = "s8"
     c_type: str = "f32"
     packed: bool = True
+    b_by_columns: bool = False
     padding: int = 0
     window: int = 1
     stride: int = 1
@@ -59,6 +60,7 @@ WORDS: dict[str, dict[str, Any]] = {
     "bare": {"fusion": "none"},
     **{name: {"fusion": name} for name in ("bias", "relu", "residual", "gelu")},
     "plain": {"packed": False},
+    "by_columns": {"b_by_columns": True},
     **{f"a={name}": {"a_type": name} for name in ("u8", "s8", "s32", "f32")},
     **{f"b={name}": {"b_type": name} for name in ("u8", "s8")},
     **{f"c={name}": {"c_type": name} for name in ("u8", "s8", "s32", "f32")},
@@ -85,8 +87,8 @@ def parse_work(text: str) -> Work:
         else:
             known = [*WORDS, *(f"{number}=N" for number in NUMBERS)]
             raise ValueError(f"'{word}' in '{text}' is none of: {', '.join(known)}")
-    if work.padding and work.kind != "matmul":
-        raise ValueError(f"'{text}': only a product takes padding")
+    if (work.padding or work.b_by_columns) and work.kind != "matmul":
+        raise ValueError(f"'{text}': only a product takes padding or by_columns")
     return work
 
 
