@@ -50,10 +50,15 @@ struct gemm8_plan {
     const Execution execution = resolve_execution(context, machine_);
     const bool is_ready =
         m <= kReadyRows && ready_jobs_[m - 1].schedule.partition.tasks <= execution.machine.threads;
-    Job job = is_ready ? ready_jobs_[m - 1] : Job(problem_, m, execution.machine, *kernels_);
-    job.pointers = {.a = &a, .c = &c};
-    check_operands(problem_, job.member(0), m, problem_.batch);
-    run_jobs({&job, 1}, job.schedule.partition.tasks, execution);
+    const auto run_job = [&](const Job& job) {
+      Member member = job.member(0);
+      member.data[kA] = static_cast<const std::byte*>(a);
+      member.data[kC] = static_cast<const std::byte*>(c);
+      check_operands(problem_, member, m, problem_.batch);
+      run_jobs({&job, 1}, job.schedule.partition.tasks, execution, &member);
+    };
+    is_ready ? run_job(ready_jobs_[m - 1])
+             : run_job(Job(problem_, m, execution.machine, *kernels_));
   }
 
   void run(const gemm8_matmul_desc& desc, const gemm8_context* context) const {

@@ -14,8 +14,9 @@ thread_local gemm8_call_info latest_call{.size = sizeof(gemm8_call_info), .metho
 
 class Team {
  public:
-  Team(std::span<const Job> jobs, int threads, std::byte* workspace)
+  Team(std::span<const Job> jobs, int threads, std::byte* workspace, const Member* only_member)
       : jobs_(jobs),
+        only_member_(only_member),
         threads_(threads),
         workspace_(workspace),
         share_bytes_(scratch_bytes(jobs, 1)),
@@ -45,6 +46,11 @@ class Team {
   bool went_wide() const { return went_wide_.load(std::memory_order_relaxed); }
 
  private:
+  template <class Use>
+  void with_member(const Job& job, int64_t index, Use&& use) const {
+    only_member_ != nullptr ? use(*only_member_) : use(job.member(index));
+  }
+
   void run_task(const Job& job, int64_t task, Scratch scratch) {
     const Partition& partition = job.schedule.partition;
     const int parts = partition.parts();
@@ -52,18 +58,18 @@ class Team {
     const bool is_alone = partition.tasks == 1;
     const int64_t end = is_alone ? regions : regions * (task + 1) / partition.tasks;
     for (int64_t index = is_alone ? 0 : regions * task / partition.tasks; index < end; ++index) {
-      const Member member = job.member(parts == 1 ? index : index / parts);
       const Region region = region_of(job.schedule, job.m, job.problem.n,
                                       parts == 1 ? 0 : static_cast<int>(index % parts));
-      if (job.problem.may_be_wide && needs_wide_sums(job, member, region)) {
-        went_wide_.store(true, std::memory_order_relaxed);
-        run_wide(job, member, region, scratch);
-      } else {
+      with_member(job, parts == 1 ? index : index / parts, [&](const Member& member) {
+        if (job.problem.may_be_wide && needs_wide_sums(job, member, region)) {
+          went_wide_.store(true, std::memory_order_relaxed);
+          return run_wide(job, member, region, scratch);
+        }
         BlockQueue queue = shares_blocks_ ? BlockQueue(next_blocks_[task]) : BlockQueue();
         queue.open();
         run_blocks(job, member, region, queue, scratch);
         queue.close();
-      }
+      });
     }
   }
 
@@ -74,12 +80,14 @@ class Team {
       const int task = (thread + distance) % tasks;
       const BlockQueue queue(next_blocks_[task]);
       if (!queue.is_open()) continue;
-      run_blocks(job, job.member(0), region_of(job.schedule, job.m, job.problem.n, task), queue,
-                 scratch);
+      const Region region = region_of(job.schedule, job.m, job.problem.n, task);
+      with_member(job, 0,
+                  [&](const Member& member) { run_blocks(job, member, region, queue, scratch); });
     }
   }
 
   std::span<const Job> jobs_;
+  const Member* only_member_;
   int threads_;
   std::byte* workspace_;
   size_t share_bytes_;
@@ -97,10 +105,11 @@ size_t scratch_bytes(std::span<const Job> jobs, int threads) {
   return most * threads;
 }
 
-void run_jobs(std::span<const Job> jobs, int threads, const Execution& execution) {
+void run_jobs(std::span<const Job> jobs, int threads, const Execution& execution,
+              const Member* only_member) {
   const size_t bytes = scratch_bytes(jobs, threads);
   const Workspace workspace(execution, bytes);
-  Team team(jobs, threads, workspace.data());
+  Team team(jobs, threads, workspace.data(), only_member);
   if (threads == 1) {
     team.work(0);
   } else {
