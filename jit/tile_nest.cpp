@@ -127,23 +127,22 @@ class TileNest {
   // magnitudes and the masks, so A needs no laying out.
   void multiply_mirrored_quad(int step) {
     const auto for_each_vector = [&](auto&& emit) {
-      for (int v = 0; v < key_.vectors; ++v)
-        emit(v, as_.vec(8 + v), as_.vec(10 + v), as_.vec(12 + v));
+      for (int v = 0; v < key_.vectors; ++v) emit(v);
     };
-    const Vector a = as_.vec(14);
-    for_each_vector([&](int v, Vector magnitudes, Vector flips, Vector) {
-      as_.vmovups(magnitudes, ptr[as_.panel_address(panels_, 2 * step + 1, v)]);
-      as_.vmovups(flips, ptr[as_.panel_address(panels_, 2 * step + 2, v)]);
+    const auto magnitudes = [&](int v) { return as_.vec(first_free() + 3 * v); };
+    const auto flips = [&](int v) { return as_.vec(first_free() + 3 * v + 1); };
+    const auto t = [&](int v) { return as_.vec(first_free() + 3 * v + 2); };
+    const Vector a = ymm14;
+    for_each_vector([&](int v) {
+      as_.vmovups(magnitudes(v), ptr[as_.panel_address(panels_, 2 * step + 1, v)]);
+      as_.vmovups(flips(v), ptr[as_.panel_address(panels_, 2 * step + 2, v)]);
     });
     for (int row = 0; row < key_.rows; ++row) {
       as_.vpbroadcastd(a, quad_of_a(row, step));
-      for_each_vector([&](int, Vector, Vector flips, Vector t) { as_.vpxor(t, a, flips); });
-      for_each_vector(
-          [&](int, Vector magnitudes, Vector, Vector t) { as_.vpmaddubsw(t, magnitudes, t); });
-      for_each_vector([&](int, Vector, Vector, Vector t) { as_.vpmaddwd(t, t, ones_); });
-      for_each_vector([&](int v, Vector, Vector, Vector t) {
-        as_.vpaddd(accumulator(row, v), accumulator(row, v), t);
-      });
+      for_each_vector([&](int v) { as_.vpxor(t(v), a, flips(v)); });
+      for_each_vector([&](int v) { as_.vpmaddubsw(t(v), magnitudes(v), t(v)); });
+      for_each_vector([&](int v) { as_.vpmaddwd(t(v), t(v), ones_); });
+      for_each_vector([&](int v) { as_.vpaddd(accumulator(row, v), accumulator(row, v), t(v)); });
     }
   }
 

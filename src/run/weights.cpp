@@ -8,13 +8,12 @@
 namespace gemm8::detail {
 namespace {
 
-// With A's byte as s8 too, the kernel's |b| * ~a is a * b + b for b < 0. The line that its sums
-// start from takes those b's back, and restores the 128 that a u8 A loses.
+// For each weight the kernel adds |b| * (a ^ flips), which is a * b plus what it adds for a = 0. So
+// its sums start from minus those of a row of zeros.
 GEMM8_AVX2 void mirror_panel(const std::byte* quads, int64_t depth, Type a_type, Type b_type,
                              std::byte* to) {
   const __m256i a_to_signed = _mm256_set1_epi8(a_type == Type::u8 ? -128 : 0);
   const __m256i b_to_signed = _mm256_set1_epi8(b_type == Type::u8 ? -128 : 0);
-  // So the line holds minus the kernel's sums for a row of zeros.
   __m256i starts[2] = {};
   for (int64_t quad = 0; quad * kQuad < depth; ++quad) {
     for (int half = 0; half < 2; ++half) {

@@ -89,6 +89,10 @@ def table_suites(l3_bytes: int) -> list[Suite]:
         "197x3072x768",
         "128x768x768",
         "64x256x256",
+        "16x2048x2048",
+        "1x2048x2048",
+        "1x2048x2048:by_columns",
+        "128x768x768:by_columns",
     )
     return [
         Suite(
@@ -140,8 +144,20 @@ def table_suites(l3_bytes: int) -> list[Suite]:
         Suite(
             "plain",
             "B not packed, s32 out",
-            cases(*(f"{s}:bare:plain:c=s32" for s in (*plain, "16x2048x2048", "1x2048x2048"))),
+            cases(*(f"{s}:bare:plain:c=s32" for s in plain)),
             [Target("onednn", 0.95, 1.0)],
+        ),
+        Suite(
+            "thin",
+            "Few columns or a short K",
+            cases(
+                *(f"1000x{n}x512" for n in (1, 10, 32, 48, 64)),
+                *(f"2000x{n}x{k}" for n in (64, 1000) for k in (16, 27, 64)),
+                "197x197x64",
+                "197x64x197",
+            ),
+            [],
+            peers=WITHOUT_MKL,
         ),
         Suite(
             "pass-gelu",
