@@ -128,18 +128,22 @@ void add_row_sums(const Chunk& chunk, int32_t* sums) {
 
 void copy_rows(const Chunk& chunk, Type type, std::byte* to, int64_t to_stride) {
   const std::byte flip{chunk.bytes.type == type ? uint8_t{0} : kSignBit};
-  const int64_t depth = chunk.depth;
-  const int64_t padding = round_up(depth, kPanelDepthStep) - depth;
+  const int64_t whole = round_down(chunk.depth, kPanelDepthStep);
+  const int64_t rest = chunk.depth - whole;
   vectorized([=] {
     for (int64_t i = 0; i < chunk.rows; ++i) {
       const std::byte* from = chunk.bytes.at(i, 0);
       std::byte* row = to + i * to_stride;
       if (from != row) {
-        for (int64_t k = 0; k < depth; ++k) row[k] = from[k] ^ flip;
+        for (int64_t k = 0; k < whole; ++k) row[k] = from[k] ^ flip;
       } else if (flip != std::byte{}) {
-        for (int64_t k = 0; k < depth; ++k) row[k] ^= flip;
+        for (int64_t k = 0; k < whole; ++k) row[k] ^= flip;
       }
-      if (padding > 0) std::memset(row + depth, 0, padding);
+      for (int64_t k = 0; rest > 0 && k < kPanelDepthStep; k += 16) {
+        const __m128i bytes =
+            k < rest ? load_up_to_16(from + whole + k, rest - k) : _mm_setzero_si128();
+        store(row + whole + k, _mm_xor_si128(bytes, _mm_set1_epi8(static_cast<char>(flip))));
+      }
     }
   });
 }

@@ -15,7 +15,7 @@ struct Chunk {
 
 void add_row_sums(const Chunk& chunk, int32_t* sums);
 
-// Copies as `type`, with zeros up to a multiple of 64; in place too.
+// Adds zeros up to a multiple of 64, and copies as `type`; in place too.
 void copy_rows(const Chunk& chunk, Type type, std::byte* to, int64_t to_stride);
 
 // As s16, less each row's zero point, with zeros up to a multiple of 16. Needs AVX2.
