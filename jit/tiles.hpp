@@ -46,10 +46,11 @@ constexpr int kMirrorTileRows = 4;
 
 // For Method::depthwise, a row of A is a pointer per tap to the pixel that it covers, and a panel
 // of B has one line per tap, with each weight as an s16 in the low half of 32 bits.
-// For Method::unpacked, A is rows of s16, less the zero point and with zeros up to a multiple
-// of 16. For the other methods, A is rows of bytes, readable up to a whole depth step.
 
-// Of a panel of those two; 0 for the methods that read packed B as it is.
+// For Method::unpacked, A is rows of s16, less the zero point and padded with zeros to 16 values.
+// For the other methods, A is rows of bytes, readable up to a whole depth step.
+
+// 0 for the methods that read packed B as it is.
 constexpr int64_t derived_panel_bytes(Method method, int64_t k) {
   if (method == Method::sign_mirror) return (1 + 2 * ceil_div(k, kQuad)) * kLineBytes;
   return method == Method::depthwise ? k * kLineBytes : 0;

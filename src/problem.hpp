@@ -108,6 +108,10 @@ struct Problem {
   bool has_plain_rows() const {
     return !patches && !quantizes_a() && operands[kA].has_contiguous_rows();
   }
+  // A packed B has no strides.
+  bool b_has_a_unit_stride() const {
+    return operands[kB].row_stride == 1 || operands[kB].col_stride == 1;
+  }
   bool finds_a_scale() const { return a_quantization.range != GEMM8_RANGE_GIVEN; }
   bool has_a_zero_point() const {
     return operands[kAZeroPoint] || a_quantization.range == GEMM8_RANGE_ASYMMETRIC;

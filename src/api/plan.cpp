@@ -144,6 +144,7 @@ struct gemm8_plan {
     };
     if (!kernels_->serves(problem, machine_.isa) || problem.batch.count != problem_.batch.count ||
         problem.a_quantization != problem_.a_quantization ||
+        problem.b_has_a_unit_stride() != problem_.b_has_a_unit_stride() ||
         !std::ranges::equal(problem.operands, problem_.operands, has_same_layout)) {
       fail(GEMM8_INVALID_ARGUMENT,
            "desc differs from the plan's in a type, form, layout, post-op, batch size or packing");

@@ -21,12 +21,6 @@ constexpr double kLeastNanosecondsPerThread = 3000;
 // Below this, helping another thread costs more in cache misses than it saves.
 constexpr double kLeastNanosecondsToShare = 50000;
 
-bool leaves_b_unpacked(const Problem& problem, int64_t m) {
-  const View& b = problem.operands[kB];
-  return problem.packed == nullptr && m <= kMostUnpackedRows &&
-         (b.row_stride == 1 || b.col_stride == 1);
-}
-
 // The mirrored step takes a quarter longer than the table's, between cores with three vector pipes
 // and with four. But it needs no records of A, each of which costs as much as a dozen columns.
 Method choose_avx2_method(int64_t m, int64_t n, int64_t k) {
@@ -41,7 +35,7 @@ Method choose_method(const Problem& problem, int64_t m, Isa isa) {
   if (problem.kind == Kind::elementwise) return Method::pass;
   if (problem.kind == Kind::depthwise) return Method::depthwise;
   if (isa == Isa::portable) return Method::portable;
-  if (leaves_b_unpacked(problem, m)) return Method::unpacked;
+  if (m <= kMostUnpackedRows && problem.b_has_a_unit_stride()) return Method::unpacked;
   if (isa == Isa::avx2) return choose_avx2_method(m, problem.n, problem.k);
   return isa == Isa::amx && m >= kLeastAmxRows ? Method::amx : Method::vnni;
 }

@@ -121,6 +121,16 @@ TEST_P(Plans, RunADescriptorWithOtherPointersAndValues) {
   EXPECT_EQ(c, without_plan(matmul, 33));
 }
 
+// Contiguous columns would want a kernel that this plan lacks.
+TEST_P(Plans, RefuseADescriptorWithAnotherLayoutOfB) {
+  std::vector<int32_t> c(8);
+  Matmul matmul(1, 8, 4, {a.data(), GEMM8_U8}, {b.data(), GEMM8_S8, 2, 8}, row_major(c.data()));
+  const Plan plan(matmul, context);
+  EXPECT_OK(gemm8_plan_run_desc(plan.get(), &matmul, nullptr));
+  matmul.b.row_stride = 1;
+  EXPECT_REFUSED(gemm8_plan_run_desc(plan.get(), &matmul, nullptr), "layout");
+}
+
 // The values decide between 32 bits and the wide path, so a plan must be ready for both.
 TEST_P(Plans, StayExactWhenAZeroPointGrowsAfterCreation) {
   int32_t zero_point = 0;
