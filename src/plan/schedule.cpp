@@ -9,8 +9,9 @@
 namespace gemm8::detail {
 namespace {
 
-// The table pays from 24 rows on a core with four vector pipes, and sooner on one with three.
-constexpr int64_t kLeastTableRows = 16;
+// From here on, deriving their form of B pays. Measured on a core with four vector pipes.
+constexpr int64_t kLeastMirrorRows = 16;
+constexpr int64_t kLeastTableRows = 24;
 // A tile multiply takes as long for one row as for 16.
 constexpr int64_t kLeastAmxRows = 8;
 // Up to here a plain B is read in long rows, since that is most of the work.
@@ -24,11 +25,11 @@ constexpr double kLeastNanosecondsToShare = 50000;
 // The mirrored step takes a quarter longer than the table's, between cores with three vector pipes
 // and with four. But it needs no records of A, each of which costs as much as a dozen columns.
 Method choose_avx2_method(int64_t m, int64_t n, int64_t k) {
-  if (m < kLeastTableRows) return Method::sign_flip;
   const int64_t columns = round_up(n, row_of(Isa::avx2).lanes);
   const int64_t table = columns * round_up(k, kSlabDepthStep) + 12 * round_up(k, kSlabDepth);
   const int64_t mirror = columns * round_up(k, kQuad) / 4 * 5;
-  return mirror < table ? Method::sign_mirror : Method::sign_table;
+  if (m >= kLeastMirrorRows && mirror < table) return Method::sign_mirror;
+  return m >= kLeastTableRows ? Method::sign_table : Method::sign_flip;
 }
 
 Method choose_method(const Problem& problem, int64_t m, Isa isa) {

@@ -16,7 +16,7 @@ constexpr int64_t Shape::*kDimensions[] = {&Shape::m, &Shape::n, &Shape::k};
 // Past two of the largest tiles in each dimension, and past the m where the dot step changes.
 Shape past_two_tiles(gemm8_isa isa) {
   if (isa == GEMM8_ISA_AMX) return {66, 66, 130};
-  if (isa == GEMM8_ISA_AVX2) return {20, 130, 66};
+  if (isa == GEMM8_ISA_AVX2) return {26, 130, 66};
   if (isa == GEMM8_ISA_PORTABLE) return {10, 34, 18};
   return {14, 130, 34};
 }
@@ -100,7 +100,7 @@ TEST_P(Shapes, AroundTheEdgesOfCacheBlocks) {
   for (const gemm8_context& caches : contexts) {
     for (const auto dimension : kDimensions) {
       // A packed B has blocks of columns only where K has blocks.
-      const Shape small{19, 35, dimension == &Shape::n ? 134 : 70};
+      const Shape small{25, 51, dimension == &Shape::n ? 134 : 70};
       const int64_t block = block_size(small, dimension, caches);
       if (block == 0) continue;
       ++edges;
@@ -145,7 +145,7 @@ TEST_P(Shapes, LeftoversOfEachMethod) {
 }
 
 TEST_P(Shapes, EveryRowCountAcrossTheChangeOfDotStep) {
-  const Shape largest{effort.is_least() ? 20 : 70, 130, 200};
+  const Shape largest{effort.is_least() ? 26 : 70, 130, 200};
   std::set<std::string> seen;
   for (const Signs signs : kAllSigns) {
     Product product({.signs = signs, .zero_points = true}, largest);
