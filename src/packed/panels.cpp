@@ -1,10 +1,9 @@
 #include "src/packed/panels.hpp"
 
-#include <immintrin.h>
-
 #include <algorithm>
 #include <cstring>
 
+#include "src/simd.hpp"
 #include "src/transpose.hpp"
 
 namespace gemm8::detail {
@@ -44,9 +43,8 @@ template <Sums kSums>
 template <Sums kSums>
 [[gnu::target("avx2")]] void add_to_sums(int32_t* sums, int64_t column, __m256i pair_sums) {
   if constexpr (kSums != Sums::none) {
-    auto* place = reinterpret_cast<__m256i*>(sums + column);
     const __m256i more = _mm256_madd_epi16(pair_sums, _mm256_set1_epi16(1));
-    _mm256_storeu_si256(place, _mm256_add_epi32(_mm256_loadu_si256(place), more));
+    store_32(sums + column, _mm256_add_epi32(load_32(sums + column), more));
   }
 }
 
@@ -66,8 +64,7 @@ template <Sums kSums, int64_t kPanels>
 #pragma GCC unroll 4
       for (int64_t i = 0; i < kQuad; ++i) {
         const std::byte* source = from + (row + i) * stride + panel * kPanelColumns;
-        rows[i] = kPanels == 1 ? load_halves(source, source)
-                               : _mm256_loadu_si256(reinterpret_cast<const __m256i*>(source));
+        rows[i] = kPanels == 1 ? load_halves(source, source) : load_32(source);
       }
       const __m256i first[] = {_mm256_unpacklo_epi8(rows[0], rows[1]),
                                _mm256_unpackhi_epi8(rows[0], rows[1])};

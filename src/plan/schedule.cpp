@@ -22,8 +22,9 @@ constexpr double kLeastNanosecondsPerThread = 3000;
 // Below this, helping another thread costs more in cache misses than it saves.
 constexpr double kLeastNanosecondsToShare = 50000;
 
-// The mirrored step takes a quarter longer than the table's, between cores with three vector pipes
-// and with four. But it needs no records of A, each of which costs as much as a dozen columns.
+// The mirrored step takes an eighth longer than the table's on Zen 3, and by instruction count a
+// third longer with three vector pipes; a quarter lies between. But it needs no records of A, each
+// of which costs about as much as a dozen columns.
 Method choose_avx2_method(int64_t m, int64_t n, int64_t k) {
   const int64_t columns = round_up(n, row_of(Isa::avx2).lanes);
   const int64_t table = columns * round_up(k, kSlabDepthStep) + 12 * round_up(k, kSlabDepth);

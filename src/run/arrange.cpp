@@ -1,8 +1,6 @@
 #include "src/run/arrange.hpp"
 
-#include <cstring>
-
-#include "src/run/simd.hpp"
+#include "src/simd.hpp"
 #include "src/vectorized.hpp"
 
 namespace gemm8::detail {
@@ -111,7 +109,7 @@ void add_row_sums(const Chunk& chunk, int32_t* sums) {
   const uint8_t to_unsigned = chunk.bytes.type == Type::s8 ? kSignBit : 0;
   const __m128i flip = _mm_set1_epi8(static_cast<char>(to_unsigned));
   const int64_t steps = ceil_div(chunk.depth, kStep);
-  for (int64_t i = 0; steps > 0 && i < chunk.rows; ++i) {
+  for (int64_t i = 0; i < chunk.rows; ++i) {
     const std::byte* row = chunk.bytes.at(i, 0);
     const auto sum_of = [&](__m128i bytes) {
       return _mm_sad_epu8(_mm_xor_si128(bytes, flip), _mm_setzero_si128());

@@ -10,7 +10,7 @@ namespace gemm8::detail {
 struct Chunk {
   View bytes;  // with contiguous rows, which may end at a guard page
   int64_t rows;
-  int64_t depth;
+  int64_t depth;  // above 0
 };
 
 void add_row_sums(const Chunk& chunk, int32_t* sums);

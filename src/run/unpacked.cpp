@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "src/run/simd.hpp"
+#include "src/simd.hpp"
 
 namespace gemm8::detail {
 namespace {

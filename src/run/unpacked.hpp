@@ -1,9 +1,9 @@
 // Method::unpacked: a plain B is multiplied where it lies, since for a row or two of A packing it
 // would be most of the work. A pass kernel then runs the epilogue on the sums.
 //
-// B's own bytes limit the speed, so this one AVX2 form serves every vector ISA. It multiplies in 16
-// bits, where nothing saturates and A's zero point can be taken off first, so no column sums are
-// needed.
+// This one AVX2 form serves every vector ISA, since packing is AVX2 code on all of them. It
+// multiplies in 16 bits, where nothing saturates and A's zero point can be taken off first, so no
+// column sums are needed.
 #pragma once
 
 #include "jit/tiles.hpp"

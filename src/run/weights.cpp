@@ -1,8 +1,8 @@
 #include "src/run/weights.hpp"
 
 #include "src/packed/panels.hpp"
-#include "src/run/simd.hpp"
 #include "src/scalar.hpp"
+#include "src/simd.hpp"
 #include "src/vectorized.hpp"
 
 namespace gemm8::detail {
