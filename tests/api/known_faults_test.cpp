@@ -24,7 +24,8 @@ class KnownFaults : public IsaTest {
   void expect_dot(const std::vector<A>& a, const std::vector<B>& b, int32_t expected,
                   int32_t a_zero_point = 0) {
     const int64_t k = std::ssize(a);
-    for (const int64_t side : {1, effort.emulated && k > 1000 ? 9 : 33}) {
+    for (const int64_t side : {1, 3, effort.emulated && k > 1000 ? 9 : 33, 64}) {
+      if (side == 64 && isa() != GEMM8_ISA_AVX2) continue;  // only there is it a further step
       std::vector<A> rows;
       std::vector<B> columns;
       for (int64_t copy = 0; copy < side; ++copy) {

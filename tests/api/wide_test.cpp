@@ -1,5 +1,6 @@
 // Sums that may leave 32 bits: exact on both sides of the bound, and rounded or saturated once.
 #include <algorithm>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -32,8 +33,7 @@ class Wide : public IsaTest {
     return check(x, effort.is_least() && x.k > 1000 ? 3 : 17);
   }
 
-  std::string check(const Constants& x, int64_t m) {
-    const int64_t n = 3;
+  std::string check(const Constants& x, int64_t m, int64_t n = 3) {
     const std::vector<uint8_t> a(m * x.k, x.a);
     const std::vector<int8_t> b(x.k * n, x.b);
     std::vector<int32_t> integers(m * n, x.old_c);
@@ -67,6 +67,20 @@ TEST_P(Wide, TakesOverAbove33025TermsWithTheWorstZeroPoints) {
   EXPECT_NE(check({33025, 0, -128, 255, 127}), "wide");
   EXPECT_EQ(check({33026, 0, -128, 255, 127}), "wide");
   EXPECT_EQ(check({33026, 0, 127, 255, -128}), "wide");
+}
+
+// The methods' corrections wrap in different places on the way.
+TEST_P(Wide, EveryMethodIsExactAtTheBound) {
+  std::set<std::string> seen;
+  for (const auto& [m, n] : {std::pair{1, 3}, {3, 3}, {17, 3}, {24, 64}}) {
+    if (effort.is_least() && m > 3) continue;
+    seen.insert(check({65793, 255, -128}, m, n));
+    seen.insert(check({33025, 0, -128, 255, 127}, m, n));
+  }
+  EXPECT_FALSE(seen.contains("wide"));
+  if (isa() == GEMM8_ISA_AVX2 && !effort.is_least()) {
+    EXPECT_EQ(seen, (std::set<std::string>{"sign_flip", "sign_mirror", "sign_table", "unpacked"}));
+  }
 }
 
 TEST_P(Wide, ZeroPointsMayBeAnyS32) {

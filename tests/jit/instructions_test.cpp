@@ -81,8 +81,11 @@ class Instructions : public testing::TestWithParam<gemm8_isa> {
   // Each method of the ISA, with `n` columns.
   void check_methods(int64_t n, Signs signs, gemm8_type c_type,
                      const std::vector<gemm8_post_op>& post_ops) {
-    for (const auto& [m, k] : {std::pair{1, 64}, {3, 64}, {96, 64}, {96, 4}}) {
-      Matmul matmul(m, n, k, {nullptr, signs.a}, {nullptr, signs.b}, {nullptr, c_type});
+    // A B with no stride of 1 is packed for one row too.
+    for (const auto& [m, k, b_step] :
+         {std::array{1, 64, 1}, {1, 64, 2}, {3, 64, 1}, {96, 64, 1}, {96, 4, 1}}) {
+      const gemm8_matrix b{nullptr, signs.b, b_step * n, b_step};
+      Matmul matmul(m, n, k, {nullptr, signs.a}, b, {nullptr, c_type});
       matmul.a_scale = operand(GEMM8_F16, GEMM8_PER_ROW);
       matmul.a_zero_point = operand(GEMM8_U8, GEMM8_PER_ROW);
       matmul.b_scale = operand(GEMM8_BF16, GEMM8_PER_COLUMN);
