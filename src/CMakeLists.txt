@@ -37,7 +37,7 @@ function(gemm8_export target script)
   set_target_properties(${target} PROPERTIES
     LINK_DEPENDS ${script} VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 endfunction()
-gemm8_export(gemm8 exports.map)
+gemm8_export(gemm8 api/exports.map)
 gemm8_export(gemm8_blas blas/exports.map)
 
 if(NOT PROJECT_IS_TOP_LEVEL AND NOT GEMM8_INSTALL)

@@ -1,8 +1,8 @@
 #include "src/api/call.hpp"
 
-#include "jit/generate.hpp"
-#include "src/runtime/workspace.hpp"
-#include "src/validate/aliasing.hpp"
+#include "jit/x86/generate.hpp"
+#include "src/host/workspace.hpp"
+#include "src/problem/aliasing.hpp"
 
 namespace gemm8::detail {
 

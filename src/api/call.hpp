@@ -3,10 +3,10 @@
 
 #include <chrono>
 
-#include "src/run/tasks.hpp"
-#include "src/runtime/cancellation.hpp"
-#include "src/runtime/settings.hpp"
-#include "src/verbose.hpp"
+#include "src/api/log.hpp"
+#include "src/execute/tasks.hpp"
+#include "src/host/settings.hpp"
+#include "src/os/cancellation.hpp"
 
 namespace gemm8::detail {
 

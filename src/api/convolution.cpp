@@ -1,11 +1,11 @@
 // Convolution, and the packing of its filters.
-#include "src/validate/convolution.hpp"
+#include "src/problem/convolution.hpp"
 
 #include <vector>
 
 #include "src/api/call.hpp"
-#include "src/packed/pack.hpp"
-#include "src/transpose.hpp"
+#include "src/base/transpose.hpp"
+#include "src/weights/pack.hpp"
 
 using namespace gemm8::detail;
 

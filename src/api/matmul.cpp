@@ -1,6 +1,6 @@
 // The one-line product, the descriptor form, and the elementwise pass.
 #include "src/api/call.hpp"
-#include "src/validate/validate.hpp"
+#include "src/problem/validate.hpp"
 
 using namespace gemm8::detail;
 

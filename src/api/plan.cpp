@@ -2,9 +2,9 @@
 #include <string>
 
 #include "src/api/call.hpp"
-#include "src/runtime/workspace.hpp"
-#include "src/validate/aliasing.hpp"
-#include "src/validate/validate.hpp"
+#include "src/host/workspace.hpp"
+#include "src/problem/aliasing.hpp"
+#include "src/problem/validate.hpp"
 
 using namespace gemm8::detail;
 

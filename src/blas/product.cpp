@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include "src/runtime/float_mode.hpp"
+#include "src/base/float_mode.hpp"
 
 namespace gemm8::blas {
 namespace {

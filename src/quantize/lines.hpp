@@ -1,9 +1,9 @@
 // Walking float matrices in the order in which they lie, with loops that a compiler can vectorize.
 #pragma once
 
-#include "src/scalar.hpp"
-#include "src/vectorized.hpp"
-#include "src/view.hpp"
+#include "src/base/scalar.hpp"
+#include "src/base/vectorized.hpp"
+#include "src/base/view.hpp"
 
 namespace gemm8::detail {
 

@@ -6,11 +6,11 @@
 #include <cfloat>
 #include <cmath>
 
-#include "src/arguments.hpp"
+#include "src/base/scalar.hpp"
+#include "src/base/transpose.hpp"
+#include "src/host/execution.hpp"
+#include "src/problem/arguments.hpp"
 #include "src/quantize/lines.hpp"
-#include "src/runtime/execution.hpp"
-#include "src/scalar.hpp"
-#include "src/transpose.hpp"
 
 namespace gemm8::detail {
 namespace {

@@ -1,7 +1,7 @@
 // Finding a scale and a zero point from float data.
 #pragma once
 
-#include "src/view.hpp"
+#include "src/base/view.hpp"
 
 namespace gemm8::detail {
 

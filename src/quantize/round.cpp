@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "src/base/transpose.hpp"
 #include "src/quantize/lines.hpp"
-#include "src/transpose.hpp"
 
 namespace gemm8::detail {
 namespace {

@@ -1,7 +1,7 @@
 // Float weights to bytes, as gemm8_quantization defines it.
 #pragma once
 
-#include "src/arguments.hpp"
+#include "src/problem/arguments.hpp"
 
 namespace gemm8::detail {
 

@@ -1,5 +1,5 @@
 // Any bytes as packed weights. They are refused, or else every use of them stays within them.
-// Seed it with tests/packed/version1.gemm8.
+// Seed it with tests/weights/version1.gemm8.
 #include <algorithm>
 #include <cstdlib>
 

@@ -2,7 +2,7 @@
 #include "bench/driver/case/keys.hpp"
 #include "bench/driver/case/layout.hpp"
 #include "bench/driver/case/skip_reasons.hpp"
-#include "src/case_words.hpp"
+#include "src/epilogue/case_words.hpp"
 
 namespace gemm8::driver {
 namespace {

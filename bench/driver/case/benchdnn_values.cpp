@@ -4,7 +4,7 @@
 
 #include "bench/driver/case/benchdnn_options.hpp"
 #include "bench/driver/case/limits.hpp"
-#include "src/case_words.hpp"
+#include "src/epilogue/case_words.hpp"
 
 namespace gemm8::driver::benchdnn {
 namespace {

@@ -5,7 +5,7 @@
 #include "bench/driver/case/layout.hpp"
 #include "bench/driver/case/read.hpp"
 #include "bench/driver/case/record_types.hpp"
-#include "src/case_words.hpp"
+#include "src/epilogue/case_words.hpp"
 
 namespace gemm8::driver {
 namespace {

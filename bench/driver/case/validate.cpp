@@ -7,7 +7,7 @@
 #include "bench/driver/case/layout.hpp"
 #include "bench/driver/case/limits.hpp"
 #include "bench/driver/case/text.hpp"
-#include "src/case_words.hpp"
+#include "src/epilogue/case_words.hpp"
 
 namespace gemm8::driver {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstdio>
 
 #include "bench/driver/case/layout.hpp"
-#include "src/verbose.hpp"
+#include "src/api/log.hpp"
 #include "tests/driver/case/reading.hpp"
 #include "tests/support/paths.hpp"
 

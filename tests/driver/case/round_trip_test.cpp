@@ -7,7 +7,7 @@
 #include "bench/driver/case/keys.hpp"
 #include "bench/driver/case/layout.hpp"
 #include "bench/driver/case/validate.hpp"
-#include "src/case_words.hpp"
+#include "src/epilogue/case_words.hpp"
 #include "tests/driver/case/reading.hpp"
 
 namespace gemm8::driver::reading {

@@ -1,0 +1,110 @@
+// xbyak with what all kernels share: the frame, the constants and the vector width.
+#pragma once
+
+#include <xbyak/xbyak.h>
+
+#include <bit>
+#include <cstddef>
+#include <vector>
+
+#include "jit/x86/generate.hpp"
+#include "src/kernels/tiles.hpp"
+
+namespace gemm8::detail::jit {
+
+using Xbyak::Address;
+using Xbyak::Label;
+using Xbyak::Reg64;
+using Xbyak::RegExp;
+using Vector = Xbyak::Xmm;  // a ymm or a zmm
+
+// An s32 vector of the block, `row` below the current row and `vector` right of the current column.
+struct Accumulator {
+  int reg;
+  int row;
+  int vector;
+};
+using Tile = std::vector<Accumulator>;
+
+// Row by row, in registers 0 and up.
+Tile make_tile(int rows, int vectors);
+
+class Assembler : public Xbyak::CodeGenerator {
+ public:
+  // rax, rcx and rdx are anyone's, and do not survive an epilogue. A nest has the rest.
+  const Reg64 args = rdi;
+  const Reg64 constants = rbx;
+  const Reg64 row = r12;
+  const Reg64 column = r13;
+
+  // 128 bytes of the stack, 64-byte aligned, that a nest may use.
+  static constexpr int kNestOffset = 64;
+
+  // Opens the frame, and in a masked kernel works out the mask.
+  Assembler(const KernelKey& kernel_key, uint8_t* buffer, size_t capacity);
+  // Closes the frame and appends the constants.
+  MachineCode finish();
+
+  const KernelKey& key;
+  const int lanes;
+  const int vector_bytes = lanes * 4;
+  const int register_count;
+
+  bool has_mask_registers() const { return lanes == 16; }
+  bool is_masked(int vector) const { return key.masked && vector == key.vectors - 1; }
+  const Xbyak::Opmask tail_mask = k1;  // or, without mask registers, a count:
+  Address tail_lanes() const { return qword[rsp + kTailLanesOffset]; }
+
+  Xbyak::Ymm vec(int index) const {
+    return lanes == 16 ? Xbyak::Ymm(Xbyak::Zmm(index)) : Xbyak::Ymm(index);
+  }
+
+  Address arg(size_t offset) const { return qword[args + offset]; }
+  // A whole vector of `bits`.
+  Address constant(uint32_t bits) { return constant(std::vector<uint32_t>(lanes, bits)); }
+  Address constant(float value) { return constant(std::bit_cast<uint32_t>(value)); }
+  Address constant(const std::vector<uint32_t>& words);
+
+  void zero(const Vector& v) { vxorps(v, v, v); }
+
+  // Runs `body` with `index` at each `step` from the argument at `begin` to the one at `end`.
+  template <class Body>
+  void loop(const Reg64& index, size_t begin, size_t end, int step, Body&& body) {
+    Label top;
+    mov(index, arg(begin));
+    L(top);
+    body();
+    add(index, step);
+    cmp(index, arg(end));
+    jl(top, T_NEAR);
+  }
+  template <class Body>
+  void for_each_row(int step, Body&& body) {
+    loop(row, offsetof(KernelArgs, row_begin), offsetof(KernelArgs, row_end), step, body);
+  }
+  template <class Body>
+  void for_each_column(Body&& body) {
+    loop(column, offsetof(KernelArgs, column_begin), offsetof(KernelArgs, column_end),
+         key.vectors * lanes, body);
+  }
+
+  // to = the start of row `row + offset` of the OperandArg at `operand`.
+  void point_at_row(const Reg64& to, size_t operand, int offset = 0);
+  // Points the first few of `panels` at the panels of B under the current tile.
+  void point_at_panels(std::span<const Reg64> panels);
+  int panel_count() const { return static_cast<int>(ceil_div(key.vectors * lanes, kPanelColumns)); }
+  // Where `vector` of the tile lies in line `line` of those panels.
+  RegExp panel_address(std::span<const Reg64> panels, int line, int vector) const;
+
+ private:
+  static constexpr int kTailLanesOffset = 0;
+  static constexpr int kSavedStackOffset = 8;
+  static constexpr int kFrameBytes = kNestOffset + 128;
+
+  void make_tail_mask();
+
+  Label constants_label_;
+  std::vector<uint32_t> constant_words_;
+};
+
+}  // namespace gemm8::detail::jit

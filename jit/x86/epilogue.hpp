@@ -1,0 +1,19 @@
+// The one epilogue emitter: it runs the key's program on values in registers, and stores them.
+#pragma once
+
+#include "jit/x86/assembler.hpp"
+
+namespace gemm8::detail::jit {
+
+constexpr size_t operand_offset(int slot) {
+  return offsetof(KernelArgs, operands) + slot * sizeof(OperandArg);
+}
+
+// `tile` is a make_tile() at Assembler::row and ::column, and leaves at least 4 registers free.
+// Overwrites every vector register.
+void emit_epilogue(Assembler& assembler, const Tile& tile);
+
+// Asks for the lines of C under the current tile in row `row + offset`. Overwrites rax.
+void prefetch_output(Assembler& assembler, int offset);
+
+}  // namespace gemm8::detail::jit

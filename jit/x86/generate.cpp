@@ -1,0 +1,56 @@
+#include "jit/x86/generate.hpp"
+
+#include <memory>
+#include <string_view>
+
+#include "jit/x86/nests.hpp"
+
+namespace gemm8::detail::jit {
+namespace {
+
+// Pages that stay untouched cost nothing, so this is generous.
+size_t code_capacity(const KernelKey& key) {
+  constexpr size_t kNestBytes = 16384;
+  constexpr size_t kBytesPerStepAndVector = 512;
+  const size_t vectors = std::max(key.rows * key.vectors, 2 * key.vectors);
+  return kNestBytes + (key.program.step_count + 1) * vectors * kBytesPerStepAndVector;
+}
+
+}  // namespace
+
+MachineCode generate(const KernelKey& key) {
+  struct alignas(64) Line {
+    uint8_t bytes[64];
+  };
+  const size_t capacity = code_capacity(key);
+  const std::unique_ptr<Line[]> buffer(new Line[capacity / sizeof(Line)]);
+  Assembler assembler(key, reinterpret_cast<uint8_t*>(buffer.get()), capacity);
+  switch (key.method) {
+    case Method::sign_flip:
+    case Method::sign_table:
+      emit_slab_nest(assembler);
+      break;
+    case Method::amx:
+      emit_amx_nest(assembler);
+      break;
+    case Method::pass:
+      emit_pass_nest(assembler);
+      break;
+    default:
+      emit_tile_nest(assembler);
+  }
+  return assembler.finish();
+}
+
+std::string kernel_name(const KernelKey& key) {
+  const std::string_view program(reinterpret_cast<const char*>(&key.program), sizeof key.program);
+  char name[128];
+  std::snprintf(name, sizeof name, "gemm8_%s_%s_%s%s_%s_%dx%d%s_%08zx", name_of(key.isa),
+                name_of(key.method), name_of(key.a_type),
+                key.b_type == Type::none ? "" : name_of(key.b_type),
+                name_of(key.program.output.type), key.rows, key.vectors * row_of(key.isa).lanes,
+                key.masked ? "_tail" : "", std::hash<std::string_view>()(program) >> 32);
+  return name;
+}
+
+}  // namespace gemm8::detail::jit

@@ -1,0 +1,218 @@
+// Exact products on AVX2.
+//
+// vpmaddubsw saturates when two u8 x s8 products pass 16 bits, which cannot happen if the unsigned
+// bytes are at most 128. So A is taken as s8, the instruction gets |a|, and a's sign goes to the
+// weight. -128 has no negative, so the weight is complemented instead: |a| * ~b = a * b + a for
+// a < 0, and the stray a's are summed once per row by whoever lays out A.
+//
+//   sign_flip   XORs the weights as it goes: 4 instructions for 32 products.
+//   sign_table  needs 3, as the saturating sequence does. vpmaddwd applies the sign of the first a
+//               in each pair for free. What is left is whether the second differs, so a quad of B
+//               has only 4 variants. They are built once per slab, and a row picks one by address.
+//
+// Both read B as a memory operand from L1, a slab at a time, and pass each row's sums through a
+// strip of scratch from one slab to the next.
+#include "jit/x86/epilogue.hpp"
+#include "jit/x86/nests.hpp"
+
+namespace gemm8::detail::jit {
+namespace {
+
+using namespace Xbyak::util;  // the register names
+using Xbyak::Ymm;
+
+class SlabNest {
+ public:
+  explicit SlabNest(Assembler& assembler)
+      : as_(assembler), key_(as_.key), tile_(make_tile(1, key_.vectors)) {}
+
+  void emit() {
+    as_.for_each_column([&] {
+      start_strip();
+      Label next_slab, last_slab;
+      as_.L(next_slab);
+      if (has_table()) switch_tables();
+      as_.dec(slabs_left());
+      as_.jz(last_slab, as_.T_NEAR);
+      emit_inner_slab();
+      as_.jmp(next_slab, as_.T_NEAR);
+      as_.L(last_slab);
+      as_.for_each_row(1, [&] {
+        if (has_table()) prefetch_output(as_, kPrefetchRows);
+        multiply_row(true);
+        emit_epilogue(as_, tile_);
+      });
+    });
+  }
+
+ private:
+  static constexpr int kSlabBytes = kSlabQuads * kLineBytes;  // of one panel
+  static constexpr int kSlabSteps = kSlabDepth / kSlabDepthStep;
+  static constexpr int kPrefetchSlabs = 2;
+  static constexpr int kPrefetchRows = 8;  // of C, whose strip no hardware prefetcher follows
+  static constexpr int kMiddle =
+      kVariantBytes / 2;  // from here, one byte of offset reaches a variant
+  static constexpr std::array<uint32_t, kVariantCount> kComplements{0, 0xFF00, 0xFF000000,
+                                                                    0xFF00FF00};
+
+  bool has_table() const { return key_.method == Method::sign_table; }
+  int row_bytes() const { return key_.vectors * as_.vector_bytes; }
+  Address slabs_left() const { return qword[rsp + Assembler::kNestOffset]; }
+  Address sums_stride() const { return qword[rsp + Assembler::kNestOffset + 8]; }
+  Address next_table_end() const { return qword[rsp + Assembler::kNestOffset + 16]; }
+  Address last_steps() const { return qword[rsp + Assembler::kNestOffset + 24]; }  // less one
+
+  uint32_t variant_mask(int variant) const {
+    return kComplements[variant] ^ (key_.b_type == Type::u8 ? 0x80808080 : 0);
+  }
+  static Ymm variant_mask_register(int variant) { return Ymm(8 + variant); }
+
+  // The first slab adds to the partial sums, or to one row of zeros.
+  void start_strip() {
+    as_.point_at_panels(panels_);
+    as_.mov(record_, as_.arg(offsetof(KernelArgs, a.data)));
+    as_.mov(rax, as_.arg(offsetof(KernelArgs, depth)));
+    as_.lea(rdx, ptr[rax - 1]);
+    as_.and_(rdx, kSlabSteps - 1);
+    as_.mov(last_steps(), rdx);
+    as_.add(rax, kSlabSteps - 1);
+    as_.shr(rax, std::countr_zero(unsigned{kSlabSteps}));
+    as_.mov(slabs_left(), rax);
+    as_.mov(rax, as_.arg(offsetof(KernelArgs, partial.data)));
+    as_.lea(sums_, as_.constant(std::vector<uint32_t>(kStripColumns, 0)));
+    as_.lea(rdx, ptr[rax + as_.column * 4]);
+    as_.test(rax, rax);
+    as_.cmovnz(sums_, rdx);
+    as_.cmovnz(rax, as_.arg(offsetof(KernelArgs, partial.row_stride)));
+    as_.mov(sums_stride(), rax);
+    if (!has_table()) return;
+
+    for (int v = 0; v < kVariantCount; ++v) {
+      as_.vmovups(variant_mask_register(v), as_.constant(variant_mask(v)));
+    }
+    as_.mov(next_table_, as_.arg(offsetof(KernelArgs, scratch)));
+    as_.lea(table_, ptr[next_table_ + kTableBytes]);
+    as_.mov(next_table_end(), table_);
+  }
+
+  // Adds the variants of one quad to the next table, or jumps if that is complete.
+  void extend_next_table(const Label& if_complete) {
+    as_.cmp(next_table_, next_table_end());
+    as_.je(if_complete, as_.T_NEAR);
+    for (int vector = 0; vector < key_.vectors; ++vector) {
+      const RegExp weights = as_.panel_address(panels_, 0, vector);
+      if (vector % 2 == 0) as_.prefetcht0(ptr[weights + kPrefetchSlabs * kSlabBytes]);
+      as_.vmovups(ymm0, ptr[weights]);
+      for (int v = 0; v < kVariantCount; ++v) {
+        const bool is_changed = variant_mask(v) != 0;
+        if (is_changed) as_.vpxor(ymm1, ymm0, variant_mask_register(v));
+        as_.vmovups(ptr[next_table_ + v * kVariantBytes + vector * 32], is_changed ? ymm1 : ymm0);
+      }
+    }
+    as_.add(next_table_, kVariantCount * kVariantBytes);
+    advance_panels(kLineBytes);
+  }
+
+  void switch_tables() {
+    Label again, complete;
+    as_.L(again);
+    extend_next_table(complete);
+    as_.jmp(again, as_.T_NEAR);
+    as_.L(complete);
+    as_.xchg(table_, next_table_);
+    as_.sub(table_, kTableBytes);
+    as_.lea(rax, ptr[next_table_ + kTableBytes]);
+    as_.mov(next_table_end(), rax);
+  }
+
+  void advance_panels(int bytes) {
+    for (int i = 0; i < as_.panel_count(); ++i) as_.add(panels_[i], bytes);
+  }
+
+  void point_at_strip(const Reg64& to) {
+    as_.mov(to, as_.arg(offsetof(KernelArgs, scratch)));
+    as_.add(to, table_scratch_bytes(key_.method));
+  }
+
+  void emit_inner_slab() {
+    const Reg64 strip = rcx;
+    point_at_strip(strip);
+    as_.for_each_row(1, [&] {
+      // A row hardly stores anything, so the next table's stores drain while it multiplies.
+      Label multiply;
+      if (has_table()) extend_next_table(multiply);
+      as_.L(multiply);
+      multiply_row(false);
+      for (const Accumulator& sum : tile_) as_.vmovups(ptr[strip + sum.vector * 32], Ymm(sum.reg));
+      as_.add(strip, row_bytes());
+    });
+    point_at_strip(sums_);
+    as_.mov(sums_stride(), row_bytes());
+    if (!has_table()) advance_panels(kSlabBytes);
+  }
+
+  void multiply_row(bool is_last_slab) {
+    Label done;
+    const Ymm magnitudes = ymm12, signs = ymm13, flips = ymm11;
+    if (!has_table()) as_.vmovups(signs, as_.constant(0x00010001U));
+    for (int quad = 0; quad < kSlabQuads; ++quad) {
+      if (is_last_slab && quad > 0 && quad * kQuad % kSlabDepthStep == 0) {
+        as_.cmp(last_steps(), quad * kQuad / kSlabDepthStep);
+        as_.jl(done, as_.T_NEAR);
+      }
+      const RegExp quad_of_a = record_ + quad * kQuad;
+      const Reg64 variant = quad % 2 == 0 ? rax : rdx;
+      as_.vpbroadcastd(magnitudes, ptr[quad_of_a]);
+      if (has_table()) {
+        as_.movzx(variant.cvt32(), byte[record_ + offsetof(TableRecord, variants) + quad]);
+        // Intel's cores split an instruction with an indexed operand in two.
+        as_.lea(variant,
+                ptr[table_ + variant * 8 + quad * kVariantCount * kVariantBytes + kMiddle]);
+        as_.vpbroadcastd(signs, ptr[quad_of_a + offsetof(TableRecord, signs)]);
+      } else {
+        as_.vpbroadcastd(flips, ptr[quad_of_a + offsetof(FlipRecord, flips)]);
+      }
+      const RegExp variant_of_b = variant - kMiddle;
+
+      // Two vectors at a time, which Zen schedules better than one.
+      for (int first = 0; first < key_.vectors; first += 2) {
+        const auto for_both = [&](auto&& emit) {
+          for (int vector = first; vector < std::min<int>(first + 2, key_.vectors); ++vector) {
+            emit(Ymm(14 + vector % 2), vector);
+          }
+        };
+        if (has_table()) {
+          for_both(
+              [&](Ymm t, int v) { as_.vpmaddubsw(t, magnitudes, ptr[variant_of_b + v * 32]); });
+        } else {
+          for_both(
+              [&](Ymm t, int v) { as_.vpxor(t, flips, ptr[as_.panel_address(panels_, quad, v)]); });
+          for_both([&](Ymm t, int) { as_.vpmaddubsw(t, magnitudes, t); });
+        }
+        for_both([&](Ymm t, int) { as_.vpmaddwd(t, t, signs); });
+        for_both([&](Ymm t, int v) {
+          quad == 0 ? as_.vpaddd(Ymm(v), t, ptr[sums_ + v * 32]) : as_.vpaddd(Ymm(v), Ymm(v), t);
+        });
+      }
+    }
+    as_.L(done);
+    as_.add(record_, has_table() ? sizeof(TableRecord) : sizeof(FlipRecord));
+    as_.add(sums_, sums_stride());
+  }
+
+  Assembler& as_;
+  const KernelKey& key_;
+  const Tile tile_;
+  const Reg64 record_ = r8;
+  const Reg64 sums_ = r9;  // of the slabs so far
+
+  const std::array<Reg64, 4> panels_{r11, rsi, rbp, r14};
+  const Reg64 table_ = r15;
+  const Reg64 next_table_ = r10;  // where its next quad goes
+};
+
+}  // namespace
+
+void emit_slab_nest(Assembler& assembler) { SlabNest(assembler).emit(); }
+
+}  // namespace gemm8::detail::jit

@@ -1,0 +1,241 @@
+#include "jit/x86/vector_io.hpp"
+
+#include "jit/x86/vector_math.hpp"
+#include "src/epilogue/steps.hpp"
+
+namespace gemm8::detail::jit {
+namespace {
+
+using Xbyak::Xmm;
+using Xbyak::Ymm;
+
+constexpr uint8_t kHalfToNearestEven = 0;
+
+// In lanes of a ymm.
+constexpr int kMiddle = 4;
+constexpr int kLongestTail = 7;
+
+}  // namespace
+
+// Without mask registers a tail moves lane by lane. vmaskmovps would serve only 32-bit lanes, its
+// stores are slow on AMD's cores, and under QEMU its loads fault on lanes that are masked off.
+template <class Move>
+void VectorIo::for_each_tail_lane(int first, int end, Move&& move) {
+  Label done;
+  for (int lane = first; lane < end; ++lane) {
+    if (lane > first) {
+      as_.cmp(as_.tail_lanes(), lane);
+      as_.je(done, as_.T_NEAR);
+    }
+    move(lane);
+  }
+  as_.L(done);
+}
+
+template <class Short, class Long>
+void VectorIo::by_tail_length(Short&& within_half, Long&& beyond_half) {
+  Label beyond, done;
+  as_.cmp(as_.tail_lanes(), kMiddle);
+  as_.ja(beyond, as_.T_NEAR);
+  within_half();
+  as_.jmp(done, as_.T_NEAR);
+  as_.L(beyond);
+  beyond_half();
+  as_.L(done);
+}
+
+void VectorIo::load_tail(int reg, const RegExp& address, Type type) {
+  const Xmm narrow(reg);
+  const auto insert = [&](int lane) {
+    const Address value = as_.ptr[address + lane * size_of(type)];
+    if (size_of(type) == 1) as_.vpinsrb(narrow, narrow, value, lane);
+    if (size_of(type) == 2) as_.vpinsrw(narrow, narrow, value, lane);
+    if (size_of(type) == 4) as_.vpinsrd(narrow, narrow, value, lane % kMiddle);
+  };
+  as_.zero(narrow);
+  if (size_of(type) < 4) {
+    for_each_tail_lane(0, kLongestTail, insert);
+    return widen(Ymm(reg), narrow, type);
+  }
+  by_tail_length([&] { for_each_tail_lane(0, kMiddle, insert); },
+                 [&] {
+                   for_each_tail_lane(kMiddle, kLongestTail, insert);
+                   as_.vinserti128(Ymm(reg), Ymm(reg), narrow, 1);
+                   as_.vinserti128(Ymm(reg), Ymm(reg), as_.ptr[address], 0);
+                 });
+}
+
+// From values that are already as narrow as `type`.
+void VectorIo::store_tail(int reg, const RegExp& address, Type type) {
+  const Xmm narrow(reg);
+  const auto extract = [&](int lane) {
+    const Address value = as_.ptr[address + lane * size_of(type)];
+    if (size_of(type) == 1) as_.vpextrb(value, narrow, lane);
+    if (size_of(type) == 2) as_.vpextrw(value, narrow, lane);
+    if (size_of(type) == 4) as_.vpextrd(value, narrow, lane % kMiddle);
+  };
+  if (size_of(type) < 4) return for_each_tail_lane(0, kLongestTail, extract);
+  by_tail_length([&] { for_each_tail_lane(0, kMiddle, extract); },
+                 [&] {
+                   as_.vmovups(as_.ptr[address], narrow);
+                   as_.vextracti128(narrow, Ymm(reg), 1);
+                   for_each_tail_lane(kMiddle, kLongestTail, extract);
+                 });
+}
+
+void VectorIo::widen(const Vector& v, const Xbyak::Operand& source, Type type) {
+  if (type == Type::u8) return as_.vpmovzxbd(v, source);
+  if (type == Type::s8) return as_.vpmovsxbd(v, source);
+  if (type == Type::f16) return as_.vcvtph2ps(v, source);
+  if (type != Type::bf16) return as_.vmovups(v, source);
+  as_.vpmovzxwd(v, source);
+  as_.vpslld(as_.vec(v.getIdx()), as_.vec(v.getIdx()), 16);
+}
+
+void VectorIo::load(int reg, const RegExp& address, Type type, bool masked) {
+  const Vector v = as_.vec(reg);
+  if (!masked) return widen(v, as_.ptr[address], type);
+  if (as_.has_mask_registers()) return widen(v | as_.tail_mask | as_.T_z, as_.ptr[address], type);
+  load_tail(reg, address, type);
+}
+
+void VectorIo::broadcast(int reg, const RegExp& address, Type type) {
+  if (size_of(type) == 4) return as_.vbroadcastss(as_.vec(reg), as_.ptr[address]);
+  if (is_byte(type)) {
+    as_.vpbroadcastb(Xmm(reg), as_.ptr[address]);
+    return widen(as_.vec(reg), Xmm(reg), type);
+  }
+  const Vector narrow = as_.has_mask_registers() ? Vector(Ymm(reg)) : Xmm(reg);
+  as_.vpbroadcastw(narrow, as_.ptr[address]);
+  widen(as_.vec(reg), narrow, type);
+}
+
+void VectorIo::nan_to_zero(const Vector& v, const Vector& temporary) {
+  if (as_.has_mask_registers()) {
+    as_.vcmpps(as_.k2, v, v, VectorMath::kOrdered);
+    return as_.vmovups(v | as_.k2 | as_.T_z, v);
+  }
+  as_.vcmpps(temporary, v, v, VectorMath::kOrdered);
+  as_.vandps(v, v, temporary);
+}
+
+// vcvtps2dq gives INT_MIN for NaN and out of range. That is right for large negative values, and
+// the saturating stores make it 0 in u8.
+void VectorIo::to_integer(const Vector& v, Type type, const Vector& limit, const Vector& t) {
+  if (type != Type::u8) nan_to_zero(v, t);
+  if (type != Type::s32) {
+    as_.vminps(v, limit, v);
+    return as_.vcvtps2dq(v, v);
+  }
+  if (as_.has_mask_registers()) {
+    as_.vcmpps(as_.k2, v, limit, VectorMath::kGreaterOrEqual);
+    as_.vcvtps2dq(v, v);
+    return as_.vmovups(v | as_.k2, as_.constant(0x7FFFFFFFU));
+  }
+  as_.vcmpps(t, v, limit, VectorMath::kGreaterOrEqual);
+  as_.vcvtps2dq(v, v);
+  as_.vxorps(v, v, t);
+}
+
+void VectorIo::to_stored_float(const Vector& v, Type type, const Vector& nan, const Vector& t) {
+  if (as_.has_mask_registers()) {
+    as_.vcmpps(as_.k2, v, v, VectorMath::kUnordered);
+    as_.vmovups(v | as_.k2, nan);
+  } else {
+    as_.vcmpps(t, v, v, VectorMath::kUnordered);
+    as_.vblendvps(v, v, nan, t);
+  }
+  if (type != Type::bf16) return;
+  // By hand, since vcvtneps2bf16 flushes denormals.
+  as_.vpsrld(t, v, 16);
+  as_.vandps(t, t, as_.constant(1U));
+  as_.vpaddd(v, v, as_.constant(0x7FFFU));
+  as_.vpaddd(v, v, t);
+  as_.vpsrld(v, v, 16);
+}
+
+void VectorIo::convert(std::span<const Accumulator> values, Type type, int temporary) {
+  const Vector held = as_.vec(temporary + 1);
+  const float limit = type == Type::u8 ? 255 : type == Type::s8 ? 127 : 0x1p31F;
+  as_.vmovups(held, is_integer(type) ? as_.constant(limit) : as_.constant(kStoredNan));
+  for (const Accumulator& value : values) {
+    if (is_integer(type)) {
+      to_integer(as_.vec(value.reg), type, held, as_.vec(temporary));
+    } else {
+      to_stored_float(as_.vec(value.reg), type, held, as_.vec(temporary));
+    }
+  }
+}
+
+void VectorIo::store_avx512(const Vector& v, const Address& address, Type type) {
+  if (type == Type::s8) return as_.vpmovsdb(address, v);
+  if (type == Type::bf16) return as_.vpmovdw(address, v);
+  if (type == Type::f16) return as_.vcvtps2ph(address, v, kHalfToNearestEven);
+  if (type != Type::u8) return as_.vmovups(address, v);
+  as_.vpmaxsd(v, v, as_.constant(0U));
+  as_.vpmovusdb(address, v);
+}
+
+void VectorIo::store_avx2(int reg, const RegExp& address, Type type, bool masked, int temporary) {
+  const Xmm narrow(reg);
+  if (type == Type::f16) {
+    as_.vcvtps2ph(narrow, Ymm(reg), kHalfToNearestEven);
+  } else if (size_of(type) < 4) {
+    as_.vextracti128(Xmm(temporary), Ymm(reg), 1);
+    if (type == Type::bf16) as_.vpackusdw(narrow, narrow, Xmm(temporary));
+    if (is_byte(type)) as_.vpackssdw(narrow, narrow, Xmm(temporary));
+    if (type == Type::u8) as_.vpackuswb(narrow, narrow, narrow);
+    if (type == Type::s8) as_.vpacksswb(narrow, narrow, narrow);
+  }
+  if (masked) return store_tail(reg, address, type);
+  if (is_byte(type)) return as_.vmovq(as_.ptr[address], narrow);
+  as_.vmovups(as_.ptr[address], size_of(type) == 4 ? Vector(Ymm(reg)) : narrow);
+}
+
+// Two vectors of bf16 or four of bytes, as one. Packs work within 128 bits, so a permute follows.
+void VectorIo::store_joined(std::span<const Accumulator> values, const RegExp& address, Type type,
+                            int temporary) {
+  const auto value = [&](int index) { return as_.vec(values[index].reg); };
+  if (type == Type::bf16) {
+    as_.vpackusdw(value(0), value(0), value(1));
+  } else {
+    as_.vpackssdw(value(0), value(0), value(1));
+    as_.vpackssdw(value(2), value(2), value(3));
+    if (type == Type::u8) as_.vpackuswb(value(0), value(0), value(2));
+    if (type == Type::s8) as_.vpacksswb(value(0), value(0), value(2));
+  }
+  // Each 128 bits now hold `run` words from one source after another.
+  const int run = size_of(type);
+  const int words_of_source = as_.lanes / 4 * run;
+  std::vector<uint32_t> order(as_.lanes);
+  for (int word = 0; word < as_.lanes; ++word) {
+    const int place = word % words_of_source;
+    order[word] = place / run * 4 + word / words_of_source * run + place % run;
+  }
+  as_.vmovups(as_.vec(temporary), as_.constant(order));
+  as_.vpermd(value(0), as_.vec(temporary), value(0));
+  as_.vmovups(as_.ptr[address], value(0));
+}
+
+void VectorIo::store(std::span<const Accumulator> values, const RegExp& row, Type type,
+                     int temporary) {
+  const size_t joined = type == Type::f16 ? 1 : 4 / size_of(type);
+  while (!values.empty()) {
+    const Accumulator& first = values.front();
+    const RegExp address = row + first.vector * as_.lanes * size_of(type);
+    const bool masked = as_.is_masked(first.vector);
+    size_t done = 1;
+    if (joined > 1 && values.size() >= joined && !as_.is_masked(values[joined - 1].vector)) {
+      store_joined(values, address, type, temporary);
+      done = joined;
+    } else if (as_.has_mask_registers()) {
+      const Address whole = as_.ptr[address];
+      store_avx512(as_.vec(first.reg), masked ? whole | as_.tail_mask : whole, type);
+    } else {
+      store_avx2(first.reg, address, type, masked, temporary);
+    }
+    values = values.subspan(done);
+  }
+}
+
+}  // namespace gemm8::detail::jit

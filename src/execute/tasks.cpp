@@ -1,0 +1,142 @@
+#include "src/execute/tasks.hpp"
+
+#include <atomic>
+
+#include "src/base/float_mode.hpp"
+#include "src/execute/blocks.hpp"
+#include "src/execute/wide.hpp"
+#include "src/host/workspace.hpp"
+
+namespace gemm8::detail {
+namespace {
+
+thread_local gemm8_call_info latest_call{.size = sizeof(gemm8_call_info), .method = "empty"};
+
+class Team {
+ public:
+  Team(std::span<const Job> jobs, int threads, std::byte* workspace, const Member* only_member)
+      : jobs_(jobs),
+        only_member_(only_member),
+        threads_(threads),
+        workspace_(workspace),
+        share_bytes_(scratch_bytes(jobs, 1)),
+        next_task_(threads),
+        shares_blocks_(jobs.size() == 1 && jobs[0].schedule.partition.shares_blocks) {
+    if (shares_blocks_)
+      std::fill_n(next_blocks_.begin(), jobs[0].schedule.partition.tasks, BlockQueue::kClosed);
+  }
+
+  // A thread starts with the task of its own number, so that in repeated calls it meets the same
+  // weights again. Further tasks go to whichever is free.
+  void work(int thread) {
+    const Scratch scratch{workspace_ + thread * share_bytes_};
+    int64_t task = thread;
+    int64_t first_task = 0;
+    for (const Job& job : jobs_) {
+      const int64_t end = first_task + job.schedule.partition.tasks;
+      while (task < end) {
+        run_task(job, task - first_task, scratch);
+        task = threads_ == 1 ? task + 1 : next_task_.fetch_add(1, std::memory_order_relaxed);
+      }
+      first_task = end;
+    }
+    if (shares_blocks_) help_others(thread, scratch);
+  }
+
+  bool went_wide() const { return went_wide_.load(std::memory_order_relaxed); }
+
+ private:
+  template <class Use>
+  void with_member(const Job& job, int64_t index, Use&& use) const {
+    only_member_ != nullptr ? use(*only_member_) : use(job.member(index));
+  }
+
+  void run_task(const Job& job, int64_t task, Scratch scratch) {
+    const Partition& partition = job.schedule.partition;
+    const int parts = partition.parts();
+    const int64_t regions = job.problem.batch.count * parts;
+    const bool is_alone = partition.tasks == 1;
+    const int64_t end = is_alone ? regions : regions * (task + 1) / partition.tasks;
+    for (int64_t index = is_alone ? 0 : regions * task / partition.tasks; index < end; ++index) {
+      const Region region = region_of(job.schedule, job.m, job.problem.n,
+                                      parts == 1 ? 0 : static_cast<int>(index % parts));
+      with_member(job, parts == 1 ? index : index / parts, [&](const Member& member) {
+        if (job.problem.may_be_wide && needs_wide_sums(job, member, region)) {
+          went_wide_.store(true, std::memory_order_relaxed);
+          return run_wide(job, member, region, scratch);
+        }
+        BlockQueue queue = shares_blocks_ ? BlockQueue(next_blocks_[task]) : BlockQueue();
+        queue.open();
+        run_blocks(job, member, region, queue, scratch);
+        queue.close();
+      });
+    }
+  }
+
+  void help_others(int thread, Scratch scratch) {
+    const Job& job = jobs_[0];
+    const int tasks = job.schedule.partition.tasks;
+    for (int distance = 1; distance < tasks; ++distance) {
+      const int task = (thread + distance) % tasks;
+      const BlockQueue queue(next_blocks_[task]);
+      if (!queue.is_open()) continue;
+      const Region region = region_of(job.schedule, job.m, job.problem.n, task);
+      with_member(job, 0,
+                  [&](const Member& member) { run_blocks(job, member, region, queue, scratch); });
+    }
+  }
+
+  std::span<const Job> jobs_;
+  const Member* only_member_;
+  int threads_;
+  std::byte* workspace_;
+  size_t share_bytes_;
+  std::atomic<int64_t> next_task_;
+  std::atomic<bool> went_wide_ = false;
+  bool shares_blocks_;
+  std::array<int64_t, GEMM8_MAX_THREADS> next_blocks_;  // of each task's queue
+};
+
+}  // namespace
+
+size_t scratch_bytes(std::span<const Job> jobs, int threads) {
+  int64_t most = 0;
+  for (const Job& job : jobs) most = std::max(most, job.scratch.bytes);
+  return most * threads;
+}
+
+void run_jobs(std::span<const Job> jobs, int threads, const Execution& execution,
+              const Member* only_member) {
+  const size_t bytes = scratch_bytes(jobs, threads);
+  const Workspace workspace(execution, bytes);
+  Team team(jobs, threads, workspace.data(), only_member);
+  if (threads == 1) {
+    team.work(0);
+  } else {
+    const auto work = [](void* data, int32_t index) {
+      const DefaultFloatMode float_mode;
+      static_cast<Team*>(data)->work(index);
+    };
+    parallel_for(execution, threads, work, &team);
+  }
+  const Schedule& schedule = jobs.front().schedule;
+  latest_call = {.size = sizeof latest_call,
+                 .isa = static_cast<gemm8_isa>(execution.machine.isa),
+                 .method = team.went_wide() ? "wide" : name_of(schedule.method),
+                 .threads = threads,
+                 .block_m = schedule.blocks.m,
+                 .block_n = schedule.blocks.n,
+                 .block_k = schedule.blocks.k,
+                 .workspace_bytes = Workspace::size_to_supply(bytes)};
+}
+
+void report_empty_call(const Execution& execution) {
+  latest_call = {.size = sizeof latest_call,
+                 .isa = static_cast<gemm8_isa>(execution.machine.isa),
+                 .method = "empty",
+                 .threads = 1};
+}
+
+const gemm8_call_info& last_call() { return latest_call; }
+
+}  // namespace gemm8::detail

@@ -1,0 +1,159 @@
+#include "src/execute/unpacked.hpp"
+
+#include <algorithm>
+
+#include "src/base/x86/simd.hpp"
+
+namespace gemm8::detail {
+namespace {
+
+GEMM8_AVX2 __m256i add_products(__m256i sums, __m256i a, __m256i b) {
+  return _mm256_add_epi32(sums, _mm256_madd_epi16(a, b));
+}
+
+const std::byte* a_at(const UnpackedBlock& block, int64_t row, int64_t k) {
+  return block.a.data + row * block.a.row_stride + k * 2;
+}
+
+// B's rows are contiguous. A band of them is read side by side, from end to end, and added to the
+// sums, which stay in L1. Each 32 columns are held as four vectors: the even and the odd ones of
+// 0..7 and 16..23, and then those of 8..15 and 24..31.
+template <bool kIsSigned, int kRows>
+class ByRows {
+ public:
+  // By value, so that no store of sums can alias the block.
+  GEMM8_AVX2 static void multiply(const UnpackedBlock block) {
+    const int64_t whole = round_down(block.columns, kWidth);
+    for (int64_t k = 0; k < block.depth; k += kBandDepth) {
+      // A is zero past the depth, so any row of B will do there.
+      const std::byte* band[kBandDepth];
+      for (int i = 0; i < kBandDepth; ++i)
+        band[i] = block.b.at(std::min(k + i, block.depth - 1), 0);
+      for (int64_t j = 0; j < whole; j += kWidth) add_band(block, band, k, j, kWidth);
+      if (whole < block.columns) add_band(block, band, k, whole, block.columns - whole);
+    }
+    if (block.is_last) put_in_order(block);
+  }
+
+ private:
+  static constexpr int kWidth = 32;
+  static constexpr int kBandDepth = 8;  // the ways of an L1 set, where a stride may put them all
+
+  GEMM8_AVX2 static __m256i low_bytes(__m256i words) {
+    return kIsSigned ? _mm256_maddubs_epi16(_mm256_set1_epi16(1), words)
+                     : _mm256_and_si256(words, _mm256_set1_epi16(0xFF));
+  }
+  GEMM8_AVX2 static __m256i high_bytes(__m256i words) {
+    return kIsSigned ? _mm256_srai_epi16(words, 8) : _mm256_srli_epi16(words, 8);
+  }
+
+  [[gnu::always_inline]] GEMM8_AVX2 static void add_band(const UnpackedBlock& block,
+                                                         const std::byte* const* band, int64_t k,
+                                                         int64_t column, int64_t count) {
+    __m256i sums[kRows][4];
+    for (int i = 0; i < kRows; ++i) {
+      for (int v = 0; v < 4; ++v) sums[i][v] = load_32(block.sums.at(i, 0) + column * 4 + v * 32);
+    }
+#pragma GCC unroll 4
+    for (int pair = 0; pair < kBandDepth; pair += 2) {
+      const __m256i upper = load_up_to_32(band[pair] + column, count);
+      const __m256i lower = load_up_to_32(band[pair + 1] + column, count);
+      const __m256i left = _mm256_unpacklo_epi16(upper, lower);
+      const __m256i right = _mm256_unpackhi_epi16(upper, lower);
+      const __m256i b[] = {low_bytes(left), high_bytes(left), low_bytes(right), high_bytes(right)};
+      for (int i = 0; i < kRows; ++i) {
+        const __m256i a = _mm256_set1_epi32(load<int32_t>(a_at(block, i, k + pair)));
+        for (int v = 0; v < 4; ++v) sums[i][v] = add_products(sums[i][v], a, b[v]);
+      }
+    }
+    for (int i = 0; i < kRows; ++i) {
+      std::byte* to = block.sums.writable_at(i, 0) + column * 4;
+      for (int v = 0; v < 4; ++v) store_32(to + v * 32, sums[i][v]);
+    }
+  }
+
+  GEMM8_AVX2 static void put_in_order(const UnpackedBlock& block) {
+    for (int i = 0; i < kRows; ++i) {
+      for (int64_t j = 0; j < block.columns; j += kWidth) {
+        std::byte* sums = block.sums.writable_at(i, j);
+        const __m256i even[] = {load_32(sums), load_32(sums + 64)};
+        const __m256i odd[] = {load_32(sums + 32), load_32(sums + 96)};
+        for (int half = 0; half < 2; ++half) {
+          const __m256i left = _mm256_unpacklo_epi32(even[half], odd[half]);
+          const __m256i right = _mm256_unpackhi_epi32(even[half], odd[half]);
+          store_32(sums + half * 32, _mm256_permute2x128_si256(left, right, 0x20));
+          store_32(sums + half * 32 + 64, _mm256_permute2x128_si256(left, right, 0x31));
+        }
+      }
+    }
+  }
+};
+
+// B's columns are contiguous, so each sum is a dot product, with K across the lanes.
+template <bool kIsSigned, int kRows>
+class ByColumns {
+ public:
+  GEMM8_AVX2 static void multiply(const UnpackedBlock block) {
+    const int64_t whole = round_down(block.depth, kStep);
+    for (int64_t j = 0; j < block.columns; j += kColumns) {
+      // Sums past the last column are not read, so any column of B will do there.
+      const std::byte* columns[kColumns];
+      for (int i = 0; i < kColumns; ++i) {
+        columns[i] = block.b.at(0, std::min(j + i, block.columns - 1));
+      }
+      Tile sums{};
+      for (int64_t k = 0; k < whole; k += kStep) add_step(block, columns, k, kStep, sums);
+      if (whole < block.depth) add_step(block, columns, whole, block.depth - whole, sums);
+      for (int i = 0; i < kRows; ++i) add_across_lanes(sums[i], block.sums.writable_at(i, j));
+    }
+  }
+
+ private:
+  static constexpr int kColumns = 4;
+  static constexpr int kStep = 16;
+  using Tile = __m256i[kRows][kColumns];
+
+  [[gnu::always_inline]] GEMM8_AVX2 static void add_step(const UnpackedBlock& block,
+                                                         const std::byte* const* columns, int64_t k,
+                                                         int64_t count, Tile& sums) {
+#pragma GCC unroll 4
+    for (int j = 0; j < kColumns; ++j) {
+      const __m128i bytes = load_up_to_16(columns[j] + k, count);
+      const __m256i b = kIsSigned ? _mm256_cvtepi8_epi16(bytes) : _mm256_cvtepu8_epi16(bytes);
+      for (int i = 0; i < kRows; ++i) {
+        sums[i][j] = add_products(sums[i][j], load_32(a_at(block, i, k)), b);
+      }
+    }
+  }
+
+  GEMM8_AVX2 static void add_across_lanes(const __m256i* sums, std::byte* to) {
+    const __m256i halves =
+        _mm256_hadd_epi32(_mm256_hadd_epi32(sums[0], sums[1]), _mm256_hadd_epi32(sums[2], sums[3]));
+    const __m128i totals =
+        _mm_add_epi32(_mm256_castsi256_si128(halves), _mm256_extracti128_si256(halves, 1));
+    store(to, _mm_add_epi32(load_16(to), totals));
+  }
+};
+
+template <bool kIsSigned, int kRows>
+void multiply(const UnpackedBlock& block) {
+  block.b.row_stride == 1 ? ByColumns<kIsSigned, kRows>::multiply(block)
+                          : ByRows<kIsSigned, kRows>::multiply(block);
+}
+
+}  // namespace
+
+void multiply_unpacked(const UnpackedBlock& block) {
+  static_assert(kMostUnpackedRows == 2);
+  const int64_t row_bytes = round_up(block.columns, kStripColumns) * size_of(Type::s32);
+  for (int64_t i = 0; block.is_first && i < block.rows; ++i) {
+    std::memset(block.sums.writable_at(i, 0), 0, row_bytes);
+  }
+  if (block.b.type == Type::s8) {
+    block.rows == 1 ? multiply<true, 1>(block) : multiply<true, 2>(block);
+  } else {
+    block.rows == 1 ? multiply<false, 1>(block) : multiply<false, 2>(block);
+  }
+}
+
+}  // namespace gemm8::detail

@@ -1,0 +1,137 @@
+#include "src/host/execution.hpp"
+
+#include <algorithm>
+#include <atomic>
+
+#include "src/host/cpu.hpp"
+#include "src/host/settings.hpp"
+#include "src/host/threads.hpp"
+#include "src/os/cancellation.hpp"
+#include "src/os/code_pages.hpp"
+#include "src/problem/arguments.hpp"
+
+namespace gemm8::detail {
+namespace {
+
+constexpr int64_t kMaxCacheBytes = int64_t{1} << 40;
+
+std::atomic<Isa> chosen_cap{};  // none until gemm8_set_max_isa is called
+
+// For each cap, the best ISA under it, once a call has asked. An ISA is usable if it is the best
+// under itself, so this one table answers demands too.
+std::atomic<Isa> best_under[kLastIsa + 1];
+
+Isa current_cap() {
+  const Isa cap = chosen_cap.load(std::memory_order_relaxed);
+  return cap != Isa{} ? cap : settings().max_isa;
+}
+
+[[gnu::noinline]] HostFacts host_facts(Isa cap) {
+  return {.cpu = once<probe_cpu>().features,
+          .cap = cap,
+          .may_execute_code = may_execute_code,
+          .may_use_tiles = [] { return once<request_tile_permission>(); }};
+}
+
+[[gnu::cold, gnu::noinline]] Isa choose_isa_under(Isa cap) {
+  const Isa isa = find_best_isa(host_facts(cap));
+  best_under[static_cast<int>(cap)].store(isa, std::memory_order_release);
+  return isa;
+}
+
+Isa best_isa_under(Isa cap) {
+  if (code_was_refused.load(std::memory_order_relaxed)) return Isa::portable;
+  const Isa known = best_under[static_cast<int>(cap)].load(std::memory_order_acquire);
+  return known != Isa{} ? known : choose_isa_under(cap);
+}
+
+Isa check_demand(gemm8_isa demand) {
+  const auto isa = static_cast<Isa>(check_range(demand, 0, kLastIsa, "context->isa"));
+  const Isa cap = current_cap();
+  if (ranks_above(isa, cap) || best_isa_under(isa) != isa) {
+    fail(GEMM8_UNSUPPORTED, "context->isa is %s, but %s", name_of(isa),
+         find_obstacle(host_facts(cap), isa));
+  }
+  return isa;
+}
+
+int64_t check_cache_size(int64_t given, int64_t detected, const char* name) {
+  return given == 0 ? detected : check_range(given, 0, kMaxCacheBytes, name);
+}
+
+const gemm8_context& check_context(const gemm8_context* context) {
+  static constexpr gemm8_context kDefaults{.size = sizeof(gemm8_context)};
+  if (context == nullptr) return kDefaults;
+  check_range(check_tagged(context, "context").num_threads, 0, GEMM8_MAX_THREADS,
+              "context->num_threads");
+  return *context;
+}
+
+Execution execution_on(Machine machine, const gemm8_context& given) {
+  if (machine.threads > 1 && given.parallel_for == nullptr && !can_start_threads()) {
+    machine.threads = 1;
+  }
+  return {machine, given.parallel_for, given.user_data, given.workspace, given.workspace_size};
+}
+
+constexpr bool is_isa(gemm8_isa isa) { return isa >= GEMM8_ISA_PORTABLE && isa <= kLastIsa; }
+
+}  // namespace
+
+Isa default_isa() { return best_isa_under(current_cap()); }
+
+Execution resolve_execution(const gemm8_context* context) {
+  const gemm8_context& given = check_context(context);
+  const CacheSizes& caches = once<probe_cpu>().caches;
+  return execution_on(
+      {.isa = given.isa == GEMM8_ISA_AUTO ? default_isa() : check_demand(given.isa),
+       .l1_bytes = check_cache_size(given.l1_bytes, caches.l1_bytes, "context->l1_bytes"),
+       .l2_bytes = check_cache_size(given.l2_bytes, caches.l2_bytes, "context->l2_bytes"),
+       .threads = given.num_threads == 0 ? thread_setting() : given.num_threads},
+      given);
+}
+
+Execution resolve_execution(const gemm8_context* context, const Machine& planned) {
+  const gemm8_context& given = check_context(context);
+  if (given.isa != GEMM8_ISA_AUTO && given.isa != static_cast<gemm8_isa>(planned.isa)) {
+    fail(GEMM8_INVALID_ARGUMENT, "context->isa is %d, but the plan is for %s", given.isa,
+         name_of(planned.isa));
+  }
+  Machine machine = planned;
+  if (given.num_threads != 0) machine.threads = std::min(machine.threads, given.num_threads);
+  return execution_on(machine, given);
+}
+
+void parallel_for(const Execution& execution, int count, void (*task)(void*, int32_t), void* data) {
+  if (count <= 1) {
+    if (count == 1) task(data, 0);
+  } else if (execution.parallel_for != nullptr) {
+    const NoCancellation no_cancellation;
+    execution.parallel_for(execution.user_data, count, task, data);
+  } else {
+    run_on_default_threads(execution.machine.threads, count, task, data);
+  }
+}
+
+}  // namespace gemm8::detail
+
+using namespace gemm8::detail;
+
+gemm8_status gemm8_set_max_isa(gemm8_isa isa) {
+  return guarded([&] {
+    check_range(isa, 0, kLastIsa, "isa");
+    chosen_cap = isa == GEMM8_ISA_AUTO ? kBestIsa : static_cast<Isa>(isa);
+  });
+}
+
+gemm8_isa gemm8_get_isa() { return static_cast<gemm8_isa>(default_isa()); }
+
+const char* gemm8_isa_obstacle(gemm8_isa isa) {
+  if (isa == GEMM8_ISA_AUTO) return nullptr;
+  if (!is_isa(isa)) return "it is no gemm8_isa";
+  return find_obstacle(host_facts(current_cap()), static_cast<Isa>(isa));
+}
+
+const char* gemm8_isa_name(gemm8_isa isa) {
+  return is_isa(isa) ? name_of(static_cast<Isa>(isa)) : nullptr;
+}

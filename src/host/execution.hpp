@@ -1,0 +1,38 @@
+// Where and how a call runs: a gemm8_context with its defaults filled in.
+#pragma once
+
+#include "src/base/types.hpp"
+
+namespace gemm8::detail {
+
+// All that planning knows of the host, so that plans can be tested for hosts that are not here.
+struct Machine {
+  Isa isa;
+  int64_t l1_bytes;
+  int64_t l2_bytes;
+  int threads;  // the most that this call may use
+
+  bool operator==(const Machine&) const = default;
+};
+
+struct Execution {
+  Machine machine;
+  gemm8_parallel_for parallel_for;  // null: the default threads
+  void* user_data;
+  void* workspace;
+  size_t workspace_size;
+};
+
+// Validates `context`, which may be null. On every call's path, so it takes no lock.
+Execution resolve_execution(const gemm8_context* context);
+
+// For a plan, which keeps the ISA and the caches of `planned` and uses no more threads.
+Execution resolve_execution(const gemm8_context* context, const Machine& planned);
+
+// The best ISA under the cap, for the calls that take no context.
+Isa default_isa();
+
+// Calls task(data, i) for each i in [0, count), through the hook or the default threads.
+void parallel_for(const Execution& execution, int count, void (*task)(void*, int32_t), void* data);
+
+}  // namespace gemm8::detail

@@ -1,0 +1,31 @@
+// Which ISAs a host allows, as a pure function of facts, so that tests can make up any host.
+#pragma once
+
+#include "src/base/types.hpp"
+
+namespace gemm8::detail {
+
+// CPUID's feature words, and the register state that the system saves. 0 where a leaf is missing.
+struct CpuFeatures {
+  uint32_t leaf1_ecx = 0;
+  uint32_t leaf7_ebx = 0;
+  uint32_t leaf7_ecx = 0;
+  uint32_t leaf7_edx = 0;
+  uint32_t leaf7_1_eax = 0;
+  uint32_t xcr0 = 0;
+};
+
+struct HostFacts {
+  CpuFeatures cpu;
+  Isa cap;
+  // Asking has effects on the process, so these are called only once all else allows an ISA.
+  bool (*may_execute_code)();
+  bool (*may_use_tiles)();
+};
+
+// Why `isa` cannot be used, as a string literal; null if it can.
+const char* find_obstacle(const HostFacts& host, Isa isa);
+
+Isa find_best_isa(const HostFacts& host);
+
+}  // namespace gemm8::detail

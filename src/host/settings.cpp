@@ -1,0 +1,69 @@
+#include "src/host/settings.hpp"
+
+#include <strings.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <string_view>
+
+namespace gemm8::detail {
+namespace {
+
+bool parse_isa(const char* text, Isa& result) {
+  for (const IsaRow& row : kIsas) {
+    if (strcasecmp(text, row.name) != 0) continue;
+    result = row.isa;
+    return true;
+  }
+  return false;
+}
+
+constexpr auto kIsaChoices = [] {
+  std::array<char, 24 * kIsas.size()> text{};
+  auto* next = text.data();
+  for (const IsaRow& row : kIsas) {
+    const std::string_view joint = next == text.data() ? "" : &row == &kIsas.back() ? " or " : ", ";
+    next = std::ranges::copy(std::string_view(row.name), std::ranges::copy(joint, next).out).out;
+  }
+  return text;
+}();
+
+bool parse_threads(const char* text, int& result) {
+  const char* end = text + std::strlen(text);
+  int count = 0;
+  if (std::from_chars(text, end, count).ptr != end) return false;
+  if (count < 1 || count > GEMM8_MAX_THREADS) return false;
+  result = count;
+  return true;
+}
+
+bool parse_switch(const char* text, bool& result) {
+  result = std::strcmp(text, "1") == 0;
+  return result || std::strcmp(text, "0") == 0;
+}
+
+}  // namespace
+
+Settings read_settings() noexcept {
+  Settings result;
+  const auto read = [&result](const char* name, auto parse, auto& field, const char* expected) {
+    // A set-user-ID program must not let its caller make it write logs and files.
+    const char* text = secure_getenv(name);
+    if (text == nullptr || text[0] == '\0' || parse(text, field)) return;
+    const int shown = static_cast<int>(std::min<size_t>(std::strcspn(text, "\r\n"), 40));
+    const size_t used = std::strlen(result.errors);
+    std::snprintf(result.errors + used, sizeof result.errors - used,
+                  "%s=%.*s is ignored; it must be %s\n", name, shown, text, expected);
+  };
+  static_assert(GEMM8_MAX_THREADS == 1024);
+  read("GEMM8_MAX_ISA", parse_isa, result.max_isa, kIsaChoices.data());
+  read("GEMM8_NUM_THREADS", parse_threads, result.threads, "a number from 1 to 1024");
+  read("GEMM8_VERBOSE", parse_switch, result.verbose, "0 or 1");
+  read("GEMM8_PERF_MAP", parse_switch, result.perf_map, "0 or 1");
+  return result;
+}
+
+}  // namespace gemm8::detail

@@ -1,0 +1,22 @@
+// The epilogue in plain C++: it interprets a program that generated kernels compile.
+#pragma once
+
+#include "src/kernels/contract.hpp"
+#include "src/kernels/portable/math.hpp"
+
+namespace gemm8::detail {
+
+// Up to Lanes::kCount neighbours in one row of a block.
+struct RowPiece {
+  int64_t row, column;
+  int count;
+};
+
+// Gives s32 for an integer type and f32 for the others, and zero past the piece.
+void load_lanes(const OperandArg& operand, Type type, const RowPiece& piece, Lanes& lanes);
+
+// Runs the steps from `first_step` on, and stores the result. Operands may have any strides.
+void finish_lanes(const Program& program, int first_step, const OperandArg* operands,
+                  const RowPiece& piece, Lanes& x);
+
+}  // namespace gemm8::detail

@@ -1,0 +1,112 @@
+#include "src/os/files.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <string>
+
+#include "src/base/error.hpp"
+#include "src/os/cancellation.hpp"
+
+namespace gemm8::detail {
+namespace {
+
+// Reports errno, which %m spells out.
+[[noreturn]] void fail_to(const char* action, const char* path) {
+  fail(errno == ENOMEM ? GEMM8_OUT_OF_MEMORY : GEMM8_IO_ERROR, "cannot %s %.400s: %m", action,
+       path);
+}
+
+void check_regular(const struct stat& status, const char* path) {
+  if (!S_ISREG(status.st_mode)) fail(GEMM8_IO_ERROR, "%.400s is not a regular file", path);
+}
+
+class Descriptor {
+ public:
+  explicit Descriptor(int number) : number_(number) {}
+  ~Descriptor() {
+    if (is_open()) close(number_);
+  }
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+
+  bool is_open() const { return number_ >= 0; }
+  int get() const { return number_; }
+
+ private:
+  int number_;
+};
+
+// Sets `name` to that of a new file in `directory`.
+int create_temporary(const std::string& directory, std::string& name) {
+  static std::atomic<unsigned> serial{0};
+  for (;;) {
+    name = directory + ".gemm8-" + std::to_string(getpid()) + "-" + std::to_string(serial++);
+    const int file = open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (file >= 0 || errno != EEXIST) return file;
+  }
+}
+
+void write_all(int file, std::span<const std::byte> bytes, const char* path) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(file, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) fail_to("write", path);
+    if (written > 0) bytes = bytes.subspan(written);
+  }
+}
+
+// So that a symbolic link stays one.
+std::string follow_links(const char* path) {
+  const std::unique_ptr<char, void (*)(void*)> resolved(realpath(path, nullptr), std::free);
+  if (!resolved) fail_to("resolve", path);
+  return resolved.get();
+}
+
+}  // namespace
+
+MappedFile map_file(const char* path) {
+  const NoCancellation no_cancellation;
+  // Opening a pipe would otherwise wait for a writer.
+  const Descriptor file(open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  struct stat status {};
+  if (!file.is_open() || fstat(file.get(), &status) != 0) fail_to("open", path);
+  check_regular(status, path);
+  const auto size = static_cast<size_t>(status.st_size);
+  if (size == 0) return {};
+  void* data = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
+  if (data == MAP_FAILED) fail_to("map", path);
+  return {{data, [size](void* start) { munmap(start, size); }}, size};
+}
+
+void replace_file(const char* path, std::initializer_list<std::span<const std::byte>> parts) {
+  const NoCancellation no_cancellation;
+  struct stat old {};
+  const bool exists = stat(path, &old) == 0;
+  if (exists) check_regular(old, path);
+  const std::string target = exists ? follow_links(path) : path;
+  const std::string directory = target.substr(0, target.rfind('/') + 1);
+  std::string temporary;
+  const Descriptor file(create_temporary(directory, temporary));
+  if (!file.is_open()) fail_to("create", path);
+  try {
+    // Some file systems have no permissions to set.
+    if (exists) fchmod(file.get(), old.st_mode & 0777);
+    for (const std::span<const std::byte> part : parts) write_all(file.get(), part, path);
+    if (fsync(file.get()) != 0) fail_to("write", path);
+    if (std::rename(temporary.c_str(), target.c_str()) != 0) fail_to("replace", path);
+  } catch (...) {
+    unlink(temporary.c_str());
+    throw;
+  }
+  // Makes the new name last. It is in place by now, so a failure here is none of the call's.
+  const Descriptor parent(open(directory.empty() ? "." : directory.c_str(), O_RDONLY | O_CLOEXEC));
+  if (parent.is_open()) fsync(parent.get());
+}
+
+}  // namespace gemm8::detail

@@ -1,0 +1,103 @@
+// Checks that turn the C structures into Views. Each failure names the argument and its limit.
+#pragma once
+
+#include <initializer_list>
+
+#include "src/base/error.hpp"
+#include "src/base/view.hpp"
+
+namespace gemm8::detail {
+
+// A set of types or of forms.
+template <class Enum>
+class OneOf {
+ public:
+  constexpr OneOf(std::initializer_list<Enum> members) {
+    for (const Enum member : members) bits_ |= 1U << static_cast<int>(member);
+  }
+  constexpr bool has(int32_t value) const { return value > 0 && value < 8 && (bits_ >> value) & 1; }
+
+ private:
+  unsigned bits_ = 0;
+};
+
+constexpr OneOf<Type> kByteTypes{Type::u8, Type::s8};
+constexpr OneOf<Type> kIntegerTypes{Type::u8, Type::s8, Type::s32};
+constexpr OneOf<Type> kFloatTypes{Type::f32, Type::bf16, Type::f16};
+constexpr OneOf<Type> kByteOrFloatTypes{Type::u8, Type::s8, Type::f32, Type::bf16, Type::f16};
+constexpr OneOf<Type> kAllTypes{Type::u8, Type::s8, Type::s32, Type::f32, Type::bf16, Type::f16};
+
+constexpr OneOf<Form> kScalarForm{Form::scalar};
+constexpr OneOf<Form> kRowForms{Form::scalar, Form::row};
+constexpr OneOf<Form> kColumnForms{Form::scalar, Form::column};
+constexpr OneOf<Form> kVectorForms{Form::scalar, Form::row, Form::column};
+constexpr OneOf<Form> kAllForms{Form::scalar, Form::row, Form::column, Form::matrix};
+
+template <class T>
+T& check_pointer(T* pointer, const char* name) {
+  if (pointer == nullptr) fail(GEMM8_INVALID_ARGUMENT, "%s is NULL", name);
+  return *pointer;
+}
+
+void check_other_size(const void* structure, size_t size, size_t known_size, const char* name);
+
+// A size-tagged structure. One from a later header is taken if its further fields are all zero.
+template <class T>
+T& check_tagged(T* structure, const char* name) {
+  if (check_pointer(structure, name).size != sizeof(T)) {
+    check_other_size(structure, structure->size, sizeof(T), name);
+  }
+  return *structure;
+}
+
+inline int64_t check_range(int64_t value, int64_t least, int64_t most, const char* name) {
+  if (value < least || value > most) {
+    fail(GEMM8_INVALID_ARGUMENT, "%s is %ld; it must be from %ld to %ld", name, value, least, most);
+  }
+  return value;
+}
+
+inline int64_t check_dimension(int64_t value, const char* name) {
+  return check_range(value, 0, GEMM8_MAX_DIMENSION, name);
+}
+
+// `name` and `field` are joined in the message.
+Type check_type(gemm8_type type, OneOf<Type> allowed, const char* name, const char* field = "");
+Form check_form(gemm8_form form, OneOf<Form> allowed, const char* name, const char* field = "");
+
+// Type and strides. The pointer is left to check_data, since size queries and plans need none.
+View check_matrix(const gemm8_matrix& matrix, int64_t rows, int64_t columns, OneOf<Type> types,
+                  const char* name);
+View check_matrix(const gemm8_output& matrix, int64_t rows, int64_t columns, OneOf<Type> types,
+                  const char* name);
+
+// Fails if a view that has elements has no pointer.
+inline void check_data(const View& view, int64_t rows, int64_t columns, const char* name) {
+  if (view && view.data == nullptr && rows > 0 && columns > 0) {
+    fail(GEMM8_INVALID_ARGUMENT, "%s.data is NULL", name);
+  }
+}
+
+// Everything about an optional operand of a rows x columns result. Gives an empty View if absent.
+View check_integers(const gemm8_operand& operand, int64_t rows, int64_t columns, OneOf<Form> forms,
+                    const char* name);
+View check_floats(const gemm8_operand& operand, int64_t rows, int64_t columns, OneOf<Form> forms,
+                  const char* name);
+
+// How a float operand becomes bytes.
+struct Quantization {
+  gemm8_range range = GEMM8_RANGE_GIVEN;
+  Form form = Form::none;  // of a found scale
+  Type type = Type::none;  // of the bytes
+  bool narrow = false;
+
+  bool operator==(const Quantization&) const = default;
+};
+
+// For an operand of `source` type with the given scale and zero point. Where that is a byte type
+// already, `quantization` must be all zero, and the result just names the type.
+Quantization check_quantization(const gemm8_quantization& quantization, Type source,
+                                const View& scale, const View& zero_point, OneOf<Form> forms,
+                                const char* name);
+
+}  // namespace gemm8::detail

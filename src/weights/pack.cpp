@@ -1,0 +1,177 @@
+#include "src/weights/pack.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "src/base/scalar.hpp"
+#include "src/base/transpose.hpp"
+#include "src/host/execution.hpp"
+#include "src/problem/arguments.hpp"
+#include "src/quantize/range.hpp"
+#include "src/quantize/round.hpp"
+#include "src/weights/format.hpp"
+#include "src/weights/panels.hpp"
+
+namespace gemm8::detail {
+namespace {
+
+// A validated gemm8_pack_desc.
+struct Source {
+  PackedShape shape;
+  View b;
+  View scale;
+  View zero_point;
+  View bias;
+  Quantization quantization;
+};
+
+void check_batch_stride(const View& view, int64_t count, const char* name) {
+  constexpr int64_t kMaxElements = int64_t{1} << 54;
+  if (count == 1 || view.batch_strides == nullptr) return;
+  check_range(view.batch_strides[0], 0, kMaxElements / count, name);
+}
+
+View member(View view, int64_t index) {
+  if (index > 0 && view.data != nullptr && view.batch_strides != nullptr) {
+    view.data += index * view.batch_strides[0] * size_of(view.type);
+  }
+  return view;
+}
+
+Source check_source(const gemm8_pack_desc& desc) {
+  const int64_t k = check_dimension(desc.k, "k");
+  const int64_t n = check_dimension(desc.n, "n");
+  const int64_t count = std::max<int64_t>(1, check_dimension(desc.count, "count"));
+  Source source{.b = check_matrix(desc.b, k, n, kByteOrFloatTypes, "b"),
+                .scale = check_floats(desc.scale, k, n, kColumnForms, "scale"),
+                .zero_point = check_integers(desc.zero_point, k, n, kColumnForms, "zero_point"),
+                .bias = check_floats(desc.bias, k, n, kColumnForms, "bias")};
+  source.quantization = check_quantization(desc.quantization, source.b.type, source.scale,
+                                           source.zero_point, kColumnForms, "quantization");
+  check_batch_stride(source.b, count, "b.batch_strides[0]");
+  check_batch_stride(source.scale, count, "scale.batch_strides[0]");
+  check_batch_stride(source.zero_point, count, "zero_point.batch_strides[0]");
+  check_batch_stride(source.bias, count, "bias.batch_strides[0]");
+  const gemm8_range range = source.quantization.range;
+  source.shape = {.k = k,
+                  .n = n,
+                  .count = count,
+                  .type = source.quantization.type,
+                  .has_scales = source.scale || range != GEMM8_RANGE_GIVEN,
+                  .has_zero_points = source.zero_point || range == GEMM8_RANGE_ASYMMETRIC,
+                  .has_bias = static_cast<bool>(source.bias)};
+  return source;
+}
+
+// The places of one matrix in a new image. The last three may be null.
+struct Target {
+  std::byte* panels;
+  int32_t* column_sums;
+  float* scales;
+  int32_t* zero_points;
+  float* bias;
+};
+
+Target target_of(const gemm8_packed& packed, int64_t index) {
+  const auto part = [&](const auto* array) {
+    return array == nullptr ? nullptr : writable(array) + index * packed.padded_n();
+  };
+  return {writable(packed.panels) + index * packed.matrix_bytes(), part(packed.column_sums),
+          part(packed.scales), part(packed.zero_points), part(packed.bias)};
+}
+
+template <class T>
+void copy_per_column(const View& from, int64_t n, T (*read)(const void*, Type), T* to) {
+  for (int64_t j = 0; from && j < n; ++j) to[j] = read(from.at(0, j), from.type);
+}
+
+void find_scales(const Source& source, const View& b, const Target& to, Isa isa) {
+  const int64_t k = source.shape.k;
+  const int64_t n = source.shape.n;
+  const gemm8_range range = source.quantization.range;
+  if (source.quantization.form == Form::column) {
+    find_row_quantizers(transposed(b), n, k, range, isa, to.scales, to.zero_points);
+    return;
+  }
+  const Quantizer found = find_quantizer(b, k, n, range, isa);
+  std::fill_n(to.scales, n, found.scale);
+  if (to.zero_points != nullptr) std::fill_n(to.zero_points, n, found.zero_point);
+}
+
+// A strip of columns at a time, so that the bytes never exist twice.
+void quantize_and_pack(const Source& source, const View& b, const Target& to, Isa isa) {
+  const int64_t k = source.shape.k;
+  const int64_t n = source.shape.n;
+  std::vector<uint8_t> strip(k * std::min(n, kMaxRoundedColumns));
+  for (int64_t first = 0; first < n; first += kMaxRoundedColumns) {
+    const int64_t width = std::min(kMaxRoundedColumns, n - first);
+    const View bytes = round_to_bytes(b.from(0, first), k, width, to.scales + first,
+                                      to.zero_points == nullptr ? nullptr : to.zero_points + first,
+                                      source.quantization, strip.data());
+    pack_panels(bytes, k, width, to.panels + first / kPanelColumns * panel_bytes(k),
+                to.column_sums + first, isa);
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<gemm8_packed> pack(const gemm8_pack_desc& desc) {
+  const Source source = check_source(desc);
+  const int64_t k = source.shape.k;
+  const int64_t n = source.shape.n;
+  check_data(source.b, k, n, "b");
+  std::unique_ptr<gemm8_packed> packed = allocate_packed(source.shape);
+  const Isa isa = default_isa();
+  for (int64_t index = 0; n > 0 && index < packed->count; ++index) {
+    const Target to = target_of(*packed, index);
+    const View b = member(source.b, index);
+    copy_per_column(member(source.scale, index), n, load_float, to.scales);
+    copy_per_column(member(source.zero_point, index), n, load_integer, to.zero_points);
+    copy_per_column(member(source.bias, index), n, load_float, to.bias);
+    if (source.quantization.range != GEMM8_RANGE_GIVEN) find_scales(source, b, to, isa);
+    if (is_byte(b.type)) {
+      pack_panels(b, k, n, to.panels, to.column_sums, isa);
+    } else if (k > 0) {
+      quantize_and_pack(source, b, to, isa);
+    }
+  }
+  return packed;
+}
+
+}  // namespace gemm8::detail
+
+using namespace gemm8::detail;
+
+gemm8_status gemm8_pack(const gemm8_pack_desc* desc, gemm8_packed** packed) {
+  return guarded([&] {
+    check_pointer(packed, "packed");
+    *packed = pack(check_tagged(desc, "desc")).release();
+  });
+}
+
+gemm8_status gemm8_pack_size(const gemm8_pack_desc* desc, size_t* bytes) {
+  return guarded([&] {
+    check_pointer(bytes, "bytes");
+    *bytes = image_bytes(check_source(check_tagged(desc, "desc")).shape);
+  });
+}
+
+void gemm8_packed_destroy(gemm8_packed* packed) { delete packed; }
+
+gemm8_status gemm8_packed_get_info(const gemm8_packed* packed, gemm8_packed_info* info) {
+  return guarded([&] {
+    check_pointer(packed, "packed");
+    const size_t size = check_tagged(info, "info").size;
+    *info = {.size = size,
+             .k = packed->k,
+             .n = packed->n,
+             .count = packed->count,
+             .type = static_cast<gemm8_type>(packed->type),
+             .bytes = packed->image_bytes,
+             .vector_stride = packed->padded_n(),
+             .column_sums = packed->column_sums,
+             .scales = packed->scales,
+             .zero_points = packed->zero_points,
+             .bias = packed->bias};
+  });
+}
