@@ -6,7 +6,8 @@
  *   C   = convert(x), or saturate(round(x / sc) + zc)
  *
  * The same call gives the same bytes on every CPU and at every thread count.
- * Zero-fill each descriptor and set its `size`; a field left at zero takes its default.
+ * Zero-fill each descriptor and set its `size`; a field left at zero takes its default. Structs
+ * with a `size` may gain fields at their end, and every size that was ever released is accepted.
  * A call that fails leaves its output untouched and its reason in gemm8_last_error().
  * Every function may be called from any number of threads at once. */
 #ifndef GEMM8_GEMM8_H
@@ -124,7 +125,9 @@ enum {
   GEMM8_OP_MIN = 24,
   GEMM8_OP_MAX = 25,
   /* fma(old C - beta, alpha, x). operand.type, if set, reads C as another type of the same size. */
-  GEMM8_OP_SUM = 26
+  GEMM8_OP_SUM = 26,
+  GEMM8_OP_SOFTPLUS = 27, /* log(1 + exp(alpha * x)) / alpha; an alpha of 0 stands for 1 */
+  GEMM8_OP_MISH = 28      /* x * tanh(softplus(x)) */
 };
 
 typedef struct gemm8_post_op {
@@ -201,6 +204,9 @@ typedef struct gemm8_context {
   size_t workspace_size;
   int64_t l1_bytes; /* the data caches of one core, which set the block sizes. 0: detected */
   int64_t l2_bytes;
+  /* For tests and measurements: the kernel family to use, in place of the cheapest. A demand:
+   * GEMM8_UNSUPPORTED if that family cannot do this call on this ISA. NULL: the library chooses. */
+  const char* family;
 } gemm8_context;
 
 /* ---- Packed weights ----------------------------------------------------------------------- */
@@ -218,6 +224,7 @@ typedef struct gemm8_pack_desc {
   gemm8_operand scale;             /* these three: scalar or per column */
   gemm8_operand zero_point;
   gemm8_operand bias;
+  int64_t refuse_nan; /* 1: a float B that holds NaN or an infinity is an error */
 } gemm8_pack_desc;
 
 typedef struct gemm8_packed_info {
@@ -288,6 +295,7 @@ typedef struct gemm8_matmul_desc {
   gemm8_epilogue epilogue;
   int32_t batch_rank; /* 0: one product */
   const int64_t* batch_dims;
+  int64_t propagate_nan; /* 1: in a row of a float A that holds NaN or an infinity, each x is NaN */
 } gemm8_matmul_desc;
 
 GEMM8_API gemm8_status gemm8_matmul(const gemm8_matmul_desc* desc, const gemm8_context* context);
@@ -315,7 +323,8 @@ GEMM8_API gemm8_status gemm8_matmul_groups_workspace_size(const gemm8_group* gro
 
 /* A validated descriptor with all the kernels that any m needs. It keeps the descriptor's data
  * pointers and packed_b, which must stay valid, and reads through them at each run. The ISA, the
- * cache sizes and the most threads are those of the context at creation. */
+ * family, the cache sizes and the most threads are those of the context at creation. A plan never
+ * changes, so any number of threads may run it at once. Passes and convolutions have plans too. */
 typedef struct gemm8_plan gemm8_plan;
 
 /* desc->a.data and desc->c.data may be NULL, and desc->m is ignored. */
@@ -327,7 +336,8 @@ GEMM8_API gemm8_status gemm8_plan_workspace_size(const gemm8_plan* plan, int64_t
                                                  size_t* bytes);
 GEMM8_API gemm8_status gemm8_plan_run(const gemm8_plan* plan, int64_t m, const void* a, void* c,
                                       const gemm8_context* context);
-/* Runs a descriptor that differs from the plan's in m, the pointers and the values alone. */
+/* Runs a product's descriptor that differs from the plan's in m, the pointers and the values alone.
+ */
 GEMM8_API gemm8_status gemm8_plan_run_desc(const gemm8_plan* plan, const gemm8_matmul_desc* desc,
                                            const gemm8_context* context);
 
@@ -349,6 +359,11 @@ GEMM8_API gemm8_status gemm8_elementwise(const gemm8_elementwise_desc* desc,
 GEMM8_API gemm8_status gemm8_elementwise_workspace_size(const gemm8_elementwise_desc* desc,
                                                         const gemm8_context* context,
                                                         size_t* bytes);
+/* For gemm8_plan_run(plan, m, input, output, context). The two data pointers of `desc` may be NULL,
+ * and desc->m is ignored. */
+GEMM8_API gemm8_status gemm8_elementwise_plan_create(const gemm8_elementwise_desc* desc,
+                                                     const gemm8_context* context,
+                                                     gemm8_plan** plan);
 
 /* ---- Convolution -------------------------------------------------------------------------- */
 
@@ -381,6 +396,12 @@ GEMM8_API gemm8_status gemm8_convolution(const gemm8_convolution_desc* desc,
 GEMM8_API gemm8_status gemm8_convolution_workspace_size(const gemm8_convolution_desc* desc,
                                                         const gemm8_context* context,
                                                         size_t* bytes);
+/* For gemm8_plan_run(plan, images, input, output, context): the m of a run, and of
+ * gemm8_plan_workspace_size, counts images. input.data and output.data may be NULL, and
+ * desc->batch is ignored. */
+GEMM8_API gemm8_status gemm8_convolution_plan_create(const gemm8_convolution_desc* desc,
+                                                     const gemm8_context* context,
+                                                     gemm8_plan** plan);
 /* Reads the geometry alone. */
 GEMM8_API gemm8_status gemm8_convolution_output_size(const gemm8_convolution_desc* desc,
                                                      int64_t* height, int64_t* width);
@@ -398,6 +419,10 @@ GEMM8_API gemm8_isa gemm8_get_isa(void);
 GEMM8_API const char* gemm8_isa_obstacle(gemm8_isa isa);
 /* "portable", "avx2", "avx_vnni", "avx512_vnni" or "amx"; NULL for any other value. */
 GEMM8_API const char* gemm8_isa_name(gemm8_isa isa);
+
+/* A kernel family is one way to multiply, such as "vnni" or "depthwise". This lists their names,
+ * for gemm8_context.family: index 0, 1 and so on, until it gives NULL. The list may change. */
+GEMM8_API const char* gemm8_family_name(int32_t index);
 
 /* 0 restores the default: GEMM8_NUM_THREADS, or else the least of OMP_NUM_THREADS, the affinity
  * mask and the cgroup quota. */
@@ -419,8 +444,7 @@ GEMM8_API gemm8_status gemm8_get_host_info(gemm8_host_info* info);
 typedef struct gemm8_call_info {
   size_t size;
   gemm8_isa isa; /* the dispatch level */
-  /* "empty", "portable", "sign_flip", "sign_table", "sign_mirror", "vnni", "amx", "unpacked",
-   * "depthwise", "elementwise" or "wide". For people to read: the names may change. */
+  /* The kernel family, or "empty". For people to read: the names may change. */
   const char* method;
   int32_t threads;
   int64_t block_m, block_n, block_k;

@@ -54,9 +54,5 @@ void visit_kernels(const Problem& problem, gemm8_isa isa, gemm8_kernel_visitor v
 using namespace gemm8::detail;
 
 gemm8_status gemm8_get_last_call(gemm8_call_info* info) {
-  return guarded([&] {
-    const size_t size = check_tagged(info, "info").size;
-    *info = last_call();
-    info->size = size;
-  });
+  return guarded([&] { write_sized(info, "info", last_call()); });
 }

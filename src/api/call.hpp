@@ -7,6 +7,7 @@
 #include "src/execute/tasks.hpp"
 #include "src/host/settings.hpp"
 #include "src/os/cancellation.hpp"
+#include "src/problem/sized.hpp"
 
 namespace gemm8::detail {
 

@@ -63,7 +63,7 @@ std::unique_ptr<gemm8_packed> pack_filter(const gemm8_convolution_desc& desc) {
 
 gemm8_status gemm8_convolution(const gemm8_convolution_desc* desc, const gemm8_context* context) {
   return guarded([&] {
-    const ConvolutionProblem problem(check_tagged(desc, "desc"));
+    const ConvolutionProblem problem(*Sized(desc, "desc"));
     check_padding_value(*desc, problem.get());
     run_logged(*desc, [&] { solve(problem.get(), context); });
   });
@@ -71,22 +71,21 @@ gemm8_status gemm8_convolution(const gemm8_convolution_desc* desc, const gemm8_c
 
 gemm8_status gemm8_convolution_workspace_size(const gemm8_convolution_desc* desc,
                                               const gemm8_context* context, size_t* bytes) {
-  return guarded([&] {
-    find_workspace_size(ConvolutionProblem(check_tagged(desc, "desc")).get(), context, bytes);
-  });
+  return guarded(
+      [&] { find_workspace_size(ConvolutionProblem(*Sized(desc, "desc")).get(), context, bytes); });
 }
 
 gemm8_status gemm8_convolution_kernels(const gemm8_convolution_desc* desc, gemm8_isa isa,
                                        gemm8_kernel_visitor visit, void* user_data) {
   return guarded([&] {
-    visit_kernels(ConvolutionProblem(check_tagged(desc, "desc")).get(), isa, visit, user_data);
+    visit_kernels(ConvolutionProblem(*Sized(desc, "desc")).get(), isa, visit, user_data);
   });
 }
 
 gemm8_status gemm8_convolution_output_size(const gemm8_convolution_desc* desc, int64_t* height,
                                            int64_t* width) {
   return guarded([&] {
-    const Patches patches = check_geometry(check_tagged(desc, "desc"));
+    const Patches patches = check_geometry(*Sized(desc, "desc"));
     check_pointer(width, "width");
     check_pointer(height, "height") = patches.vertical.output;
     *width = patches.horizontal.output;
@@ -96,6 +95,6 @@ gemm8_status gemm8_convolution_output_size(const gemm8_convolution_desc* desc, i
 gemm8_status gemm8_pack_filter(const gemm8_convolution_desc* desc, gemm8_packed** packed) {
   return guarded([&] {
     check_pointer(packed, "packed");
-    *packed = pack_filter(check_tagged(desc, "desc")).release();
+    *packed = pack_filter(*Sized(desc, "desc")).release();
   });
 }

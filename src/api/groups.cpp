@@ -15,7 +15,7 @@ bool is_alike(const gemm8_packed& a, const gemm8_packed& b) {
 
 // A group is a batch of one dimension, whose A, B and C do not move by strides.
 void describe_group(const gemm8_group& group, Problem& problem) {
-  gemm8_matmul_desc desc = check_tagged(group.desc, "a group's desc");
+  gemm8_matmul_desc desc = *Sized(group.desc, "a group's desc");
   if (group.reserved[0] != nullptr || group.reserved[1] != nullptr) {
     fail(GEMM8_UNSUPPORTED, "a group's reserved is for a later version; it must be NULL");
   }

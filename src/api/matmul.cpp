@@ -10,7 +10,8 @@ template <class Desc, class Use>
 gemm8_status with_problem(const Desc* desc, void (*describe)(const Desc&, Problem&), Use&& use) {
   return guarded([&] {
     Problem problem;
-    describe(check_tagged(desc, "desc"), problem);
+    const Sized whole(desc, "desc");
+    describe(*whole, problem);
     use(problem);
   });
 }

@@ -166,9 +166,9 @@ gemm8_status gemm8_plan_create(const gemm8_matmul_desc* desc, const gemm8_contex
                                gemm8_plan** plan) {
   return guarded([&] {
     check_pointer(plan, "plan");
-    check_tagged(desc, "desc");
+    const Sized whole(desc, "desc");
     with_execution(context, [&](const Execution& execution) {
-      *plan = new gemm8_plan(*desc, execution.machine);
+      *plan = new gemm8_plan(*whole, execution.machine);
     });
   });
 }
@@ -187,5 +187,5 @@ gemm8_status gemm8_plan_run(const gemm8_plan* plan, int64_t m, const void* a, vo
 
 gemm8_status gemm8_plan_run_desc(const gemm8_plan* plan, const gemm8_matmul_desc* desc,
                                  const gemm8_context* context) {
-  return guarded([&] { check_pointer(plan, "plan").run(check_tagged(desc, "desc"), context); });
+  return guarded([&] { check_pointer(plan, "plan").run(*Sized(desc, "desc"), context); });
 }

@@ -3,7 +3,7 @@
 #include "src/host/cpu.hpp"
 #include "src/host/kernel_cache.hpp"
 #include "src/host/threads.hpp"
-#include "src/problem/arguments.hpp"
+#include "src/problem/sized.hpp"
 
 #define GEMM8_QUOTE(text) #text
 #define GEMM8_DOTTED(major, minor, patch) \
@@ -17,19 +17,18 @@ const char* gemm8_version() {
 
 gemm8_status gemm8_get_host_info(gemm8_host_info* info) {
   return guarded([&] {
-    const size_t size = check_tagged(info, "info").size;
     const Cpu& cpu = once<probe_cpu>();
     const KernelCache::Usage usage = shared_kernel_cache().usage();
-    *info = {.size = size,
-             .cpu_name = cpu.name,
-             .l1_bytes = cpu.caches.l1_bytes,
-             .l2_bytes = cpu.caches.l2_bytes,
-             .l3_bytes = cpu.caches.l3_bytes,
-             .has_openmp = kHasOpenMp ? 1 : 0,
-             .environment_errors = settings().errors,
-             .cached_kernels = usage.kernels,
-             .cached_bytes = usage.bytes,
-             .cache_limit_bytes = usage.limit_bytes,
-             .generated_kernels = usage.generated};
+    write_sized(info, "info",
+                {.cpu_name = cpu.name,
+                 .l1_bytes = cpu.caches.l1_bytes,
+                 .l2_bytes = cpu.caches.l2_bytes,
+                 .l3_bytes = cpu.caches.l3_bytes,
+                 .has_openmp = kHasOpenMp ? 1 : 0,
+                 .environment_errors = settings().errors,
+                 .cached_kernels = usage.kernels,
+                 .cached_bytes = usage.bytes,
+                 .cache_limit_bytes = usage.limit_bytes,
+                 .generated_kernels = usage.generated});
   });
 }

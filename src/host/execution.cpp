@@ -8,7 +8,7 @@
 #include "src/host/threads.hpp"
 #include "src/os/cancellation.hpp"
 #include "src/os/code_pages.hpp"
-#include "src/problem/arguments.hpp"
+#include "src/problem/sized.hpp"
 
 namespace gemm8::detail {
 namespace {
@@ -59,12 +59,11 @@ int64_t check_cache_size(int64_t given, int64_t detected, const char* name) {
   return given == 0 ? detected : check_range(given, 0, kMaxCacheBytes, name);
 }
 
-const gemm8_context& check_context(const gemm8_context* context) {
-  static constexpr gemm8_context kDefaults{.size = sizeof(gemm8_context)};
-  if (context == nullptr) return kDefaults;
-  check_range(check_tagged(context, "context").num_threads, 0, GEMM8_MAX_THREADS,
-              "context->num_threads");
-  return *context;
+gemm8_context check_context(const gemm8_context* context) {
+  if (context == nullptr) return {};
+  const gemm8_context given = *Sized(context, "context");
+  check_range(given.num_threads, 0, GEMM8_MAX_THREADS, "context->num_threads");
+  return given;
 }
 
 Execution execution_on(Machine machine, const gemm8_context& given) {
@@ -81,7 +80,7 @@ constexpr bool is_isa(gemm8_isa isa) { return isa >= GEMM8_ISA_PORTABLE && isa <
 Isa default_isa() { return best_isa_under(current_cap()); }
 
 Execution resolve_execution(const gemm8_context* context) {
-  const gemm8_context& given = check_context(context);
+  const gemm8_context given = check_context(context);
   const CacheSizes& caches = once<probe_cpu>().caches;
   return execution_on(
       {.isa = given.isa == GEMM8_ISA_AUTO ? default_isa() : check_demand(given.isa),
@@ -92,7 +91,7 @@ Execution resolve_execution(const gemm8_context* context) {
 }
 
 Execution resolve_execution(const gemm8_context* context, const Machine& planned) {
-  const gemm8_context& given = check_context(context);
+  const gemm8_context given = check_context(context);
   if (given.isa != GEMM8_ISA_AUTO && given.isa != static_cast<gemm8_isa>(planned.isa)) {
     fail(GEMM8_INVALID_ARGUMENT, "context->isa is %d, but the plan is for %s", given.isa,
          name_of(planned.isa));

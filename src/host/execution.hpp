@@ -2,18 +2,9 @@
 #pragma once
 
 #include "src/base/types.hpp"
+#include "src/kernels/machine.hpp"
 
 namespace gemm8::detail {
-
-// All that planning knows of the host, so that plans can be tested for hosts that are not here.
-struct Machine {
-  Isa isa;
-  int64_t l1_bytes;
-  int64_t l2_bytes;
-  int threads;  // the most that this call may use
-
-  bool operator==(const Machine&) const = default;
-};
 
 struct Execution {
   Machine machine;

@@ -8,7 +8,6 @@ namespace {
 
 // Far beyond any address space, and small enough that sums of such offsets cannot overflow.
 constexpr int64_t kMaxSpanBytes = int64_t{1} << 56;
-constexpr size_t kMaxStructureBytes = 4096;
 
 template <class Enum>
 [[noreturn]] void fail_not_one_of(int32_t value, int32_t last, OneOf<Enum> allowed,
@@ -79,18 +78,6 @@ View check_operand(const gemm8_operand& operand, int64_t rows, int64_t columns, 
 }
 
 }  // namespace
-
-void check_other_size(const void* structure, size_t size, size_t known_size, const char* name) {
-  if (size < known_size || size > kMaxStructureBytes) {
-    fail(GEMM8_INVALID_ARGUMENT, "%s->size is %zu; set it to the size of the structure, %zu", name,
-         size, known_size);
-  }
-  const auto* bytes = static_cast<const unsigned char*>(structure);
-  if (std::any_of(bytes + known_size, bytes + size, [](unsigned char byte) { return byte != 0; })) {
-    fail(GEMM8_UNSUPPORTED, "%s sets fields of a later version (size %zu; this one knows %zu)",
-         name, size, known_size);
-  }
-}
 
 Type check_type(gemm8_type type, OneOf<Type> allowed, const char* name, const char* field) {
   if (!allowed.has(type)) fail_not_one_of(type, GEMM8_F16, allowed, name, field);

@@ -39,17 +39,6 @@ T& check_pointer(T* pointer, const char* name) {
   return *pointer;
 }
 
-void check_other_size(const void* structure, size_t size, size_t known_size, const char* name);
-
-// A size-tagged structure. One from a later header is taken if its further fields are all zero.
-template <class T>
-T& check_tagged(T* structure, const char* name) {
-  if (check_pointer(structure, name).size != sizeof(T)) {
-    check_other_size(structure, structure->size, sizeof(T), name);
-  }
-  return *structure;
-}
-
 inline int64_t check_range(int64_t value, int64_t least, int64_t most, const char* name) {
   if (value < least || value > most) {
     fail(GEMM8_INVALID_ARGUMENT, "%s is %ld; it must be from %ld to %ld", name, value, least, most);

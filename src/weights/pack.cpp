@@ -6,7 +6,7 @@
 #include "src/base/scalar.hpp"
 #include "src/base/transpose.hpp"
 #include "src/host/execution.hpp"
-#include "src/problem/arguments.hpp"
+#include "src/problem/sized.hpp"
 #include "src/quantize/range.hpp"
 #include "src/quantize/round.hpp"
 #include "src/weights/format.hpp"
@@ -145,14 +145,14 @@ using namespace gemm8::detail;
 gemm8_status gemm8_pack(const gemm8_pack_desc* desc, gemm8_packed** packed) {
   return guarded([&] {
     check_pointer(packed, "packed");
-    *packed = pack(check_tagged(desc, "desc")).release();
+    *packed = pack(*Sized(desc, "desc")).release();
   });
 }
 
 gemm8_status gemm8_pack_size(const gemm8_pack_desc* desc, size_t* bytes) {
   return guarded([&] {
     check_pointer(bytes, "bytes");
-    *bytes = image_bytes(check_source(check_tagged(desc, "desc")).shape);
+    *bytes = image_bytes(check_source(*Sized(desc, "desc")).shape);
   });
 }
 
@@ -161,17 +161,16 @@ void gemm8_packed_destroy(gemm8_packed* packed) { delete packed; }
 gemm8_status gemm8_packed_get_info(const gemm8_packed* packed, gemm8_packed_info* info) {
   return guarded([&] {
     check_pointer(packed, "packed");
-    const size_t size = check_tagged(info, "info").size;
-    *info = {.size = size,
-             .k = packed->k,
-             .n = packed->n,
-             .count = packed->count,
-             .type = static_cast<gemm8_type>(packed->type),
-             .bytes = packed->image_bytes,
-             .vector_stride = packed->padded_n(),
-             .column_sums = packed->column_sums,
-             .scales = packed->scales,
-             .zero_points = packed->zero_points,
-             .bias = packed->bias};
+    write_sized(info, "info",
+                {.k = packed->k,
+                 .n = packed->n,
+                 .count = packed->count,
+                 .type = static_cast<gemm8_type>(packed->type),
+                 .bytes = packed->image_bytes,
+                 .vector_stride = packed->padded_n(),
+                 .column_sums = packed->column_sums,
+                 .scales = packed->scales,
+                 .zero_points = packed->zero_points,
+                 .bias = packed->bias});
   });
 }

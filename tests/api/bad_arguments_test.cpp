@@ -81,7 +81,7 @@ const Fault<gemm8_epilogue> kIntegerOnly[] = {
 
 const Fault<gemm8_matmul_desc> kMatmulFaults[] = {
     F("size", x.size = 0),
-    F("size", x.size -= 8),
+    F("size", x.size = offsetof(gemm8_matmul_desc, batch_dims)),
     F("n is -1", x.n = -1),
     F("k is -1", x.k = -1),
     F("n is 2147483648", x.n = int64_t{1} << 31),

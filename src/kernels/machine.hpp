@@ -1,0 +1,17 @@
+// All that planning knows of the host, so that plans can be tested for hosts that are not here.
+#pragma once
+
+#include "src/base/isa.hpp"
+
+namespace gemm8::detail {
+
+struct Machine {
+  Isa isa;
+  int64_t l1_bytes;
+  int64_t l2_bytes;
+  int threads;  // the most that this call may use
+
+  bool operator==(const Machine&) const = default;
+};
+
+}  // namespace gemm8::detail
