@@ -1,6 +1,7 @@
 #include "jit/x86/epilogue.hpp"
 
 #include <algorithm>
+#include <cassert>
 
 #include "jit/x86/vector_io.hpp"
 #include "jit/x86/vector_math.hpp"
@@ -82,6 +83,7 @@ class Epilogue {
       if (keys[i]) operands[i] = VectorMath::shared(next_free++);
     }
     const int needed = temporaries_of(step);
+    assert(next_free + needed <= std::min(first_free() + kEpilogueRegisters, as_.register_count));
     const int most =
         std::min(VectorMath::kMaxWidth, (as_.register_count - next_free) / std::max(needed, 1));
     const auto has = [&](Form form) {

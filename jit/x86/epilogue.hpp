@@ -9,7 +9,7 @@ constexpr size_t operand_offset(int slot) {
   return offsetof(KernelArgs, operands) + slot * sizeof(OperandArg);
 }
 
-// `tile` is a make_tile() at Assembler::row and ::column, and leaves at least 4 registers free.
+// `tile` is a make_tile() at Assembler::row and ::column, and leaves kEpilogueRegisters free.
 // Overwrites every vector register.
 void emit_epilogue(Assembler& assembler, const Tile& tile);
 

@@ -11,7 +11,8 @@
 #include <string_view>
 
 #include "src/base/scalar.hpp"
-#include "src/epilogue/case_words.hpp"
+#include "src/base/words.hpp"
+#include "src/epilogue/ops.hpp"
 #include "src/weights/packed.hpp"
 
 namespace gemm8::detail {
@@ -175,15 +176,15 @@ class Line {
   }
 
   void post_op(const gemm8_post_op& post_op) {
-    const OpWord& word = word_of(post_op.op);
-    key(word.name, word.operands + word.parameters > 0 ? "=" : "");
-    if (word.parameters > 0) put(post_op.alpha);
-    if (word.parameters > 1) put(":", post_op.beta);
-    if (word.op == GEMM8_OP_SUM && post_op.operand.type != 0) {
+    const PostOpRow& row = post_op_row(post_op.op);
+    key(row.name, row.operands + row.parameters > 0 ? "=" : "");
+    if (row.parameters > 0) put(post_op.alpha);
+    if (row.parameters > 1) put(":", post_op.beta);
+    if (post_op.op == GEMM8_OP_SUM && post_op.operand.type != 0) {
       put(":", kTypeWords[post_op.operand.type]);
     }
-    if (word.operands > 0) operand_text(post_op.operand, false, true);
-    if (word.operands > 1 && post_op.operand2.form != 0) {
+    if (row.operands > 0) operand_text(post_op.operand, false, true);
+    if (row.operands > 1 && post_op.operand2.form != 0) {
       put("/");
       operand_text(post_op.operand2, false, true);
     }

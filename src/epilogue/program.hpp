@@ -5,46 +5,9 @@
 #include <span>
 
 #include "src/base/types.hpp"
+#include "src/epilogue/ops.hpp"
 
 namespace gemm8::detail {
-
-// x is the running value; a, b and c are a step's operands. src/epilogue/steps.hpp has the exact
-// sequences.
-enum class Op : uint8_t {
-  // On s32, modulo 2^32.
-  add_integer,       // x + a
-  subtract_integer,  // x - a
-  subtract_product,  // x - a * b
-  to_float,
-  // On f32. Where a and b are both present, they stand for their product.
-  multiply_add,  // fma(x, a * b, c)
-  add,
-  subtract,
-  multiply,
-  divide,
-  minimum,
-  maximum,
-  add_scaled,  // fma(a - b, c, x)
-  relu,
-  prelu,
-  clip,
-  hardsigmoid,
-  hardswish,
-  absolute,
-  square,
-  square_root,
-  round,
-  nan_to_zero,
-  gelu_tanh,
-  gelu_erf,
-  tanh,
-  sigmoid,
-  swish,
-  elu,
-  exp,
-};
-
-constexpr bool is_integer(Op op) { return op < Op::to_float; }
 
 // What a kernel knows of an operand when it is generated. The address comes with each call.
 struct OperandKey {
@@ -57,11 +20,17 @@ struct OperandKey {
   bool varies_by_column() const { return form == Form::column || form == Form::matrix; }
 };
 
+// One operation on the running value x, with its operands a, b and c.
 struct Step {
   Op op{};
   std::array<OperandKey, 3> operands{};
 };
 
+constexpr int temporaries_of(const Step& step) {
+  return kTemporariesByOp[static_cast<uint8_t>(step.op)];
+}
+
+// The post-ops, and the steps that correct, scale and quantize around them.
 constexpr int kMaxSteps = GEMM8_MAX_POST_OPS + 12;
 
 // An s32 value that meets no to_float step is stored as it is.
@@ -72,7 +41,10 @@ struct Program {
   std::array<Step, kMaxSteps> step_array{};
 
   std::span<const Step> steps() const { return {step_array.data(), step_count}; }
-  void append(const Step& step) { step_array[step_count++] = step; }
+  void append(const Step& step) {
+    assert(step_count < kMaxSteps);
+    step_array[step_count++] = step;
+  }
   bool ends_as_integer() const {
     return step_count == 0 ? !starts_as_float : is_integer(steps().back().op);
   }

@@ -7,27 +7,6 @@
 
 namespace gemm8::detail {
 
-// How many temporaries apply_step uses. With the step's operands they may not pass 4, which is
-// what the fullest register tile leaves free.
-constexpr int temporaries_of(const Step& step) {
-  if (step.op >= Op::gelu_tanh) return 3;
-  switch (step.op) {
-    case Op::prelu:
-    case Op::hardsigmoid:
-    case Op::hardswish:
-    case Op::nan_to_zero:
-      return 2;
-    case Op::subtract_product:
-    case Op::add_scaled:
-    case Op::relu:
-      return 1;
-    case Op::clip:
-      return 0;
-    default:
-      return step.operands[1] ? 1 : 0;
-  }
-}
-
 // Replaces x. The operands are only read, so that their registers can serve several vectors.
 template <class Math, class Value = typename Math::Value>
 void apply_step(Math& m, const Step& step, Value x, const std::array<Value, 3>& operands,

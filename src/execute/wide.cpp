@@ -173,7 +173,7 @@ class WideRun {
     const Program& program = job_.problem.program;
     const auto steps = program.steps();
     const auto first_step =
-        std::ranges::find_if(steps, [](const Step& step) { return step.op > Op::to_float; });
+        std::ranges::find_if(steps, [](const Step& step) { return reads_float(step.op); });
     std::array<OperandArg, kMaxOperands> operands{};
     for (const int slot : job_.problem.in_epilogue) {
       operands[slot] = operand_arg(member_[slot].from(block_.row, block_.column));

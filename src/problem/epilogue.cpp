@@ -6,47 +6,6 @@
 namespace gemm8::detail {
 namespace {
 
-// Where a post-op's step gets its operands.
-enum class Takes : uint8_t { nothing, alpha, alpha_beta, operand, scaled_operand, affine, old_c };
-
-struct PostOpRule {
-  Op op;
-  Takes takes;
-};
-
-constexpr int kLastPostOp = GEMM8_OP_SUM;
-
-constexpr auto kRules = [] {
-  std::array<PostOpRule, kLastPostOp + 1> rules{};
-  rules[GEMM8_OP_RELU] = {Op::relu, Takes::nothing};
-  rules[GEMM8_OP_LEAKY_RELU] = {Op::prelu, Takes::alpha};
-  rules[GEMM8_OP_PRELU] = {Op::prelu, Takes::operand};
-  rules[GEMM8_OP_CLIP] = {Op::clip, Takes::alpha_beta};
-  rules[GEMM8_OP_GELU_TANH] = {Op::gelu_tanh, Takes::nothing};
-  rules[GEMM8_OP_GELU_ERF] = {Op::gelu_erf, Takes::nothing};
-  rules[GEMM8_OP_TANH] = {Op::tanh, Takes::nothing};
-  rules[GEMM8_OP_SIGMOID] = {Op::sigmoid, Takes::nothing};
-  rules[GEMM8_OP_SWISH] = {Op::swish, Takes::alpha};
-  rules[GEMM8_OP_HARDSIGMOID] = {Op::hardsigmoid, Takes::alpha_beta};
-  rules[GEMM8_OP_HARDSWISH] = {Op::hardswish, Takes::alpha_beta};
-  rules[GEMM8_OP_ELU] = {Op::elu, Takes::alpha};
-  rules[GEMM8_OP_EXP] = {Op::exp, Takes::nothing};
-  rules[GEMM8_OP_ABS] = {Op::absolute, Takes::nothing};
-  rules[GEMM8_OP_SQUARE] = {Op::square, Takes::nothing};
-  rules[GEMM8_OP_SQRT] = {Op::square_root, Takes::nothing};
-  rules[GEMM8_OP_ROUND] = {Op::round, Takes::nothing};
-  rules[GEMM8_OP_LINEAR] = {Op::multiply_add, Takes::alpha_beta};
-  rules[GEMM8_OP_SCALE_SHIFT] = {Op::multiply_add, Takes::affine};
-  rules[GEMM8_OP_ADD] = {Op::add, Takes::scaled_operand};
-  rules[GEMM8_OP_SUB] = {Op::subtract, Takes::scaled_operand};
-  rules[GEMM8_OP_MUL] = {Op::multiply, Takes::scaled_operand};
-  rules[GEMM8_OP_DIV] = {Op::divide, Takes::scaled_operand};
-  rules[GEMM8_OP_MIN] = {Op::minimum, Takes::scaled_operand};
-  rules[GEMM8_OP_MAX] = {Op::maximum, Takes::scaled_operand};
-  rules[GEMM8_OP_SUM] = {Op::add_scaled, Takes::old_c};
-  return rules;
-}();
-
 // "post_ops[3].operand" and the like, made ahead so that a valid call formats nothing.
 constexpr auto kOperandNames = [] {
   std::array<std::array<std::array<char, 24>, 2>, GEMM8_MAX_POST_OPS> names{};
@@ -101,38 +60,25 @@ class ProgramBuilder {
       fail(GEMM8_INVALID_ARGUMENT, "post_ops[%d].op is %d, which is no gemm8_op", index,
            post_op.op);
     }
-    const auto [op, takes] = kRules[post_op.op];
-    const bool takes_second = takes == Takes::scaled_operand || takes == Takes::affine;
-    const bool takes_first = takes_second || takes == Takes::operand;
-    const OperandKey first = post_op_operand(post_op.operand, takes_first, index, 0);
-    const OperandKey second = post_op_operand(post_op.operand2, takes_second, index, 1);
+    const PostOpRow& row = post_op_row(post_op.op);
+    OperandKey a = post_op_operand(post_op.operand, row.operands > 0, index, 0);
+    OperandKey b = post_op_operand(post_op.operand2, row.operands > 1, index, 1);
     start_floats();
-    switch (takes) {
-      case Takes::nothing:
-        return append(op);
-      case Takes::alpha:
-        return append(op, scalar(post_op.alpha));
-      case Takes::alpha_beta: {
-        if (op == Op::clip && !(post_op.alpha <= post_op.beta)) {
-          fail(GEMM8_INVALID_ARGUMENT, "post_ops[%d] clips to [%g, %g]; alpha must be at most beta",
-               index, post_op.alpha, post_op.beta);
-        }
-        const OperandKey alpha = scalar(post_op.alpha);
-        const OperandKey beta = scalar(post_op.beta);
-        return op == Op::multiply_add ? append_affine(alpha, {}, beta) : append(op, alpha, beta);
-      }
-      case Takes::operand:
-      case Takes::scaled_operand:
-        if (!first)
-          fail(GEMM8_INVALID_ARGUMENT, "post_ops[%d].operand is needed but absent", index);
-        return append(op, first, second);
-      case Takes::affine:
-        return append_affine(first, {}, second);
-      case Takes::old_c: {
-        const OperandKey beta = scalar(post_op.beta);
-        return append(op, old_c(post_op.operand.type, index), beta, scalar(post_op.alpha));
-      }
+    if (row.op == Op::add_scaled) {
+      const OperandKey beta = scalar(post_op.beta);
+      return append(row.op, old_c(post_op.operand.type, index), beta, scalar(post_op.alpha));
     }
+    if (row.op == Op::clip && !(post_op.alpha <= post_op.beta)) {
+      fail(GEMM8_INVALID_ARGUMENT, "post_ops[%d] clips to [%g, %g]; alpha must be at most beta",
+           index, post_op.alpha, post_op.beta);
+    }
+    if (row.parameters > 0) a = scalar(post_op.alpha);
+    if (row.parameters > 1) b = scalar(post_op.beta);
+    if (row.op == Op::multiply_add) return append_affine(a, {}, b);
+    if (row.operands > 0 && !a) {
+      fail(GEMM8_INVALID_ARGUMENT, "post_ops[%d].operand is needed but absent", index);
+    }
+    append(row.op, a, b);
   }
 
  private:

@@ -1,6 +1,7 @@
 // Each kind of bad argument gets a status and a message that names it, and leaves C untouched.
 #include <cmath>
 
+#include "src/epilogue/ops.hpp"
 #include "tests/api/valid_calls.hpp"
 
 namespace gemm8::test {
@@ -59,7 +60,7 @@ const Fault<gemm8_epilogue> kEpilogueFaults[] = {
     F("post_op_count", x.post_op_count = -1),
     F("post_op_count", (set_post_op(x, relu()), x.post_op_count = GEMM8_MAX_POST_OPS + 1)),
     F("post_ops[1].op", set_post_op(x, post_op(0))),
-    F("post_ops[1].op", set_post_op(x, post_op(GEMM8_OP_SUM + 1))),
+    F("post_ops[1].op", set_post_op(x, post_op(detail::kLastPostOp + 1))),
     F("post_ops[1].operand", set_post_op(x, post_op(GEMM8_OP_ADD))),
     F("post_ops[1].operand", set_post_op(x, post_op(GEMM8_OP_PRELU))),
     F("post_ops[1].operand.data", set_post_op(x, mul({nullptr, GEMM8_F32, GEMM8_PER_ROW}))),

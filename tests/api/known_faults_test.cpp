@@ -4,6 +4,7 @@
 #include <cstring>
 #include <vector>
 
+#include "src/epilogue/ops.hpp"
 #include "tests/support/effort.hpp"
 #include "tests/support/isa.hpp"
 #include "tests/support/methods.hpp"
@@ -260,6 +261,7 @@ TEST_P(KnownFaults, EveryPostOpWorksWithEveryType) {
                {GEMM8_OP_DIV, 2},
                {GEMM8_OP_MIN, 2},
                {GEMM8_OP_MAX, 4}};
+  ASSERT_EQ(std::size(cases), detail::kPostOps.size());
   const U8s ones(17 * 4, 1);
   for (const gemm8_type type : kAllTypes) {
     const int size = size_of(type);
@@ -268,8 +270,7 @@ TEST_P(KnownFaults, EveryPostOpWorksWithEveryType) {
       U8s c(17 * 17 * size);
       for (size_t at = 0; at < c.size(); at += size) store(&c[at], type, 5);
       Matmul matmul(17, 17, 4, row_major(ones.data()), {ones.data(), GEMM8_S8}, {c.data(), type});
-      const bool takes_operand =
-          op == GEMM8_OP_PRELU || (op > GEMM8_OP_LINEAR && op < GEMM8_OP_SUM);
+      const bool takes_operand = detail::post_op_row(op).operands > 0;
       matmul.post_ops = {takes_operand ? post_op(op, {&two, type, GEMM8_SCALAR})
                                        : post_op(op, 0.5F, 3)};
       matmul.run(context);

@@ -8,6 +8,7 @@
 
 #include "bench/driver/case/read.hpp"
 #include "bench/driver/generate/options.hpp"
+#include "src/epilogue/ops.hpp"
 
 namespace gemm8::driver {
 namespace {
@@ -35,7 +36,7 @@ TEST(AllPairs, CrossesTypesFormsPackingAndPostOps) {
     bias_and_weights.insert({c.bias.type, static_cast<int>(c.weights)});
     inputs.insert({c.a.type, c.b.type});
   }
-  EXPECT_EQ(op_and_output.size(), size_t{GEMM8_OP_SUM} * 6);
+  EXPECT_EQ(op_and_output.size(), detail::kPostOps.size() * 6);
   EXPECT_EQ(zero_points.size(), 3U * 3);
   EXPECT_EQ(bias_and_weights.size(), 7U * 4);
   EXPECT_EQ(inputs.size(), 5U * 4);

@@ -7,6 +7,7 @@
 
 #include "gemm8/gemm8.hpp"
 #include "ref/oracle.hpp"
+#include "src/epilogue/ops.hpp"
 #include "tests/fuzz/operands.hpp"
 
 namespace gemm8::test {
@@ -42,7 +43,7 @@ void set_epilogue(Operands& in, gemm8_epilogue& epilogue, PostOps& post_ops, int
   epilogue.post_ops = post_ops;
   epilogue.post_op_count = in.between(0, in.one_in(8) ? GEMM8_MAX_POST_OPS : 3);
   for (gemm8_post_op& step : std::span(post_ops, epilogue.post_op_count)) {
-    step = post_op(in.between(GEMM8_OP_RELU, GEMM8_OP_SUM), in.parameter());
+    step = post_op(in.between(1, detail::kLastPostOp), in.parameter());
     step.beta = in.parameter();
     if (step.op == GEMM8_OP_CLIP && step.alpha > step.beta) std::swap(step.alpha, step.beta);
     const bool has_two = step.op >= GEMM8_OP_SCALE_SHIFT && step.op <= GEMM8_OP_MAX;

@@ -6,6 +6,7 @@
 #include <set>
 #include <string_view>
 
+#include "src/epilogue/ops.hpp"
 #include "tests/jit/listing.hpp"
 #include "tests/support/isa.hpp"
 #include "tests/support/values.hpp"
@@ -156,7 +157,7 @@ TEST_P(Instructions, ThatQuantizeABelongToTheIsa) {
 TEST_P(Instructions, OfEveryPostOpAndConversionBelongToTheIsa) {
   for (const gemm8_type type : kAllTypes) {
     Elementwise pass(2, 67, {nullptr, type}, {nullptr, type});
-    for (gemm8_op op = GEMM8_OP_RELU; op <= GEMM8_OP_SUM; ++op) {
+    for (gemm8_op op = 1; op <= detail::kLastPostOp; ++op) {
       pass.post_ops = {make_post_op(op, operand(type, GEMM8_SCALAR + op % 4))};
       check(pass);
     }
@@ -178,9 +179,9 @@ TEST_P(Instructions, OfTheLongestChainsFitEveryMethodAndType) {
 
 TEST_P(Instructions, OfEachPostOpFitBesideEveryTile) {
   std::vector<gemm8_post_op> chain;
-  for (gemm8_op op = GEMM8_OP_RELU; op <= GEMM8_OP_SUM; ++op) {
+  for (gemm8_op op = 1; op <= detail::kLastPostOp; ++op) {
     chain.push_back(make_post_op(op, operand(kAllTypes[op % 6], GEMM8_SCALAR + op % 4)));
-    if (chain.size() < GEMM8_MAX_POST_OPS && op < GEMM8_OP_SUM) continue;
+    if (chain.size() < GEMM8_MAX_POST_OPS && op < detail::kLastPostOp) continue;
     check_methods(127, kAllSigns[0], GEMM8_U8, std::exchange(chain, {}));
   }
   expect_every_method();

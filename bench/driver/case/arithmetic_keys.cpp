@@ -1,14 +1,15 @@
 // Reads the keys that say what a case computes: quantization, operands and post-ops.
+#include "bench/driver/case/bare_post_ops.hpp"
 #include "bench/driver/case/keys.hpp"
 #include "bench/driver/case/layout.hpp"
 #include "bench/driver/case/skip_reasons.hpp"
-#include "src/epilogue/case_words.hpp"
+#include "src/base/words.hpp"
 
 namespace gemm8::driver {
 namespace {
 
 using detail::kFormWords;
-using detail::kOpWords;
+using detail::kPostOps;
 using detail::kRangeWords;
 using detail::kTypeWords;
 
@@ -92,9 +93,9 @@ Quantization parse_quantization(const char* key, Keys& keys, gemm8_type source, 
   return result;
 }
 
-PostOp parse_post_op(const detail::OpWord& word, const Key& key, const Case& c) {
-  PostOp post_op{word.op, word.alpha, word.beta};
-  if (word.op == GEMM8_OP_PRELU && !key.value) {
+PostOp parse_post_op(const detail::PostOpRow& word, const Key& key, const Case& c) {
+  PostOp post_op = bare_post_op(word.value);
+  if (word.value == GEMM8_OP_PRELU && !key.value) {
     post_op.operand = scalar(kAmdPreluSlope);
     return post_op;
   }
@@ -102,7 +103,7 @@ PostOp parse_post_op(const detail::OpWord& word, const Key& key, const Case& c) 
   if (text.empty()) return post_op;
 
   Words parts = split(text, word.operands > 0 ? '/' : ':');
-  if (const auto type = find_word(parts.back(), kTypeWords); type && word.op == GEMM8_OP_SUM) {
+  if (const auto type = find_word(parts.back(), kTypeWords); type && word.value == GEMM8_OP_SUM) {
     post_op.operand.type = *type;
     parts.pop_back();
   }
@@ -141,10 +142,10 @@ void read_chain(const Keys& keys, Case& c) {
       }
     } else if (key->name == "matrix_add" || key->name == "matrix_mul") {
       c.post_ops.push_back(amd_matrix_op(*key, c));
-    } else if (const auto* word = find_row(kOpWords, key->name)) {
+    } else if (const auto* word = find_row(kPostOps, key->name)) {
       c.post_ops.push_back(parse_post_op(*word, *key, c));
     } else {
-      Words known = names_in(kOpWords);
+      Words known = names_in(kPostOps);
       known.insert(known.end(), {"bias", "matrix_add", "matrix_mul"});
       known.insert(known.end(), keys.names_asked_for().begin(), keys.names_asked_for().end());
       fail_unknown("key", key->name, known);

@@ -4,7 +4,7 @@
 
 #include "bench/driver/case/benchdnn_options.hpp"
 #include "bench/driver/case/limits.hpp"
-#include "src/epilogue/case_words.hpp"
+#include "src/epilogue/ops.hpp"
 
 namespace gemm8::driver::benchdnn {
 namespace {
@@ -136,8 +136,8 @@ const std::vector<Algorithm>& algorithms() {
                                  {"clip_v2", Family::eltwise, GEMM8_OP_CLIP}};
     const auto add = [&](Family family, const Words& names) {
       for (const std::string_view name : names) {
-        const detail::OpWord* same = find_row(detail::kOpWords, name);
-        table.push_back({name, family, same == nullptr ? 0 : same->op});
+        const detail::PostOpRow* same = find_row(detail::kPostOps, name);
+        table.push_back({name, family, same == nullptr ? 0 : same->value});
       }
     };
     add(Family::eltwise,
@@ -166,7 +166,7 @@ const Algorithm& parse_algorithm(std::string_view name) {
 void finish_eltwise(Step& step) {
   if (step.op == 0) return;
   if (step.op == GEMM8_OP_RELU && step.alpha != 0) step.op = GEMM8_OP_LEAKY_RELU;
-  const int parameters = detail::word_of(step.op).parameters;
+  const int parameters = detail::post_op_row(step.op).parameters;
   if (parameters < 1) step.alpha = 0;
   if (parameters < 2) step.beta = 0;
 }

@@ -1,11 +1,12 @@
 // A Case as one line: the 12-field record, and a key for whatever differs from the defaults.
 #include <algorithm>
 
+#include "bench/driver/case/bare_post_ops.hpp"
 #include "bench/driver/case/keys.hpp"
 #include "bench/driver/case/layout.hpp"
 #include "bench/driver/case/read.hpp"
 #include "bench/driver/case/record_types.hpp"
-#include "src/epilogue/case_words.hpp"
+#include "src/base/words.hpp"
 
 namespace gemm8::driver {
 namespace {
@@ -147,12 +148,12 @@ class Printer {
   }
 
   std::string arguments(const PostOp& post_op) const {
-    const detail::OpWord& word = detail::word_of(post_op.op);
+    const detail::PostOpRow& word = detail::post_op_row(post_op.op);
     if (word.operands > 0) {
       const std::string text = operand_text(post_op.operand);
       return post_op.operand2 ? text + '/' + operand_text(post_op.operand2) : text;
     }
-    if (post_op == PostOp{word.op, word.alpha, word.beta}) return {};
+    if (post_op == bare_post_op(post_op.op)) return {};
     std::string text = number_text(post_op.alpha);
     if (word.parameters == 2) text += ':' + number_text(post_op.beta);
     if (post_op.operand.type != 0) text.append(":").append(kTypeWords[post_op.operand.type]);
@@ -168,7 +169,7 @@ class Printer {
         add("zp", operand_text(post_op.operand2, {scale_step_zp_type(c_)}));
         return;
       }
-      add(detail::word_of(post_op.op).name, arguments(post_op));
+      add(detail::post_op_row(post_op.op).name, arguments(post_op));
     }
     if (implies_scale_step(c_)) add("scale", "none");
   }

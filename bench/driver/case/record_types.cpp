@@ -5,7 +5,7 @@
 
 #include "bench/driver/case/limits.hpp"
 #include "bench/driver/case/skip_reasons.hpp"
-#include "src/epilogue/case_words.hpp"
+#include "src/base/words.hpp"
 
 namespace gemm8::driver {
 namespace {

@@ -7,7 +7,8 @@
 #include "bench/driver/case/layout.hpp"
 #include "bench/driver/case/limits.hpp"
 #include "bench/driver/case/text.hpp"
-#include "src/epilogue/case_words.hpp"
+#include "src/base/words.hpp"
+#include "src/epilogue/ops.hpp"
 
 namespace gemm8::driver {
 namespace {
@@ -119,7 +120,7 @@ void check_quantization(const char* name, const Quantization& quantization, cons
 }
 
 void check_post_op(const PostOp& post_op, const Case& c) {
-  const detail::OpWord& word = detail::word_of(post_op.op);
+  const detail::PostOpRow& word = detail::post_op_row(post_op.op);
   require(word.operands == 0 || post_op.operand ||
               (post_op.op == GEMM8_OP_SCALE_SHIFT && post_op.operand2),
           word.name, " needs an operand");

@@ -4,10 +4,10 @@
 #include <random>
 #include <set>
 
+#include "bench/driver/case/bare_post_ops.hpp"
 #include "bench/driver/case/keys.hpp"
 #include "bench/driver/case/layout.hpp"
 #include "bench/driver/case/validate.hpp"
-#include "src/epilogue/case_words.hpp"
 #include "tests/driver/case/reading.hpp"
 
 namespace gemm8::driver::reading {
@@ -134,13 +134,13 @@ class Draws {
     c_.accumulate = c_.c.type == GEMM8_S32 && one_in(2);
     if (one_in(3)) c_.bias = any_operand();
     while (one_in(2)) {
-      const detail::OpWord& word = detail::kOpWords[below(detail::kOpWords.size())];
-      PostOp post_op{word.op, word.alpha, word.beta};
+      const detail::PostOpRow& word = detail::kPostOps[below(detail::kPostOps.size())];
+      PostOp post_op = bare_post_op(word.value);
       if (word.parameters > 0 && one_in(2)) post_op.alpha = any_float();
       if (word.parameters > 1 && one_in(2)) post_op.beta = any_float();
       if (word.operands > 0 && !one_in(8)) post_op.operand = any_operand();
       if (word.operands > 1 && one_in(2)) post_op.operand2 = any_operand();
-      if (word.op == GEMM8_OP_SUM && one_in(2)) post_op.operand.type = any_type();
+      if (word.value == GEMM8_OP_SUM && one_in(2)) post_op.operand.type = any_type();
       c_.post_ops.push_back(post_op);
     }
   }
@@ -167,7 +167,7 @@ TEST(RoundTrip, PrintedCasesReadBackEqual) {
     for (const Key& key : parse_keys(line.substr(line.find(':') + 1))) keys_seen.insert(key.name);
   }
   // The draws reach every post-op, and each of the 43 other keys that the printer writes.
-  EXPECT_EQ(keys_seen.size(), detail::kOpWords.size() + 43) << testing::PrintToString(keys_seen);
+  EXPECT_EQ(keys_seen.size(), detail::kPostOps.size() + 43) << testing::PrintToString(keys_seen);
 }
 
 }  // namespace
