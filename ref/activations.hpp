@@ -36,10 +36,20 @@ inline double gelu_erf(double x) {
   return x < -40 ? 0 : 0.5 * x * std::erfc(-x / std::numbers::sqrt2);
 }
 
+// How far softplus is above max(z, 0).
+inline double softplus_excess(double z) { return std::log1p(exponential(-std::fabs(z))); }
+
+inline double softplus(double x, double alpha) {
+  return (alpha * x < 0 ? 0 : x) + softplus_excess(alpha * x) / alpha;
+}
+
+inline double mish(double x) { return x < -700 ? 0 : x * std::tanh(softplus(x, 1)); }
+
 // Where each has its minimum; swish's is for alpha = 1.
 inline constexpr float kGeluTanhTurn = -0.7524614F;
 inline constexpr float kGeluErfTurn = -0.7517915F;
 inline constexpr float kSwishTurn = -1.2784645F;
+inline constexpr float kMishTurn = -1.1924312F;
 
 inline double activation_bound(double y) { return 3e-7 * std::max(std::fabs(y), 1.0); }
 

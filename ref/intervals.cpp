@@ -111,6 +111,18 @@ void apply_swish(Intervals& x, double alpha) {
       });
 }
 
+void apply_softplus(Intervals& x, double alpha) {
+  map_within(
+      x, 0, [=](double v) { return softplus(v, alpha); },
+      [=](double v, double y) {
+        if (!(std::fabs(alpha) < 1)) return activation_bound(y);
+        // Division by a small alpha magnifies the rounding of the exponent, and underflow.
+        const double z = std::min(std::fabs(alpha * v), 700.0);
+        const double slack = 0x1p-24 * (1 + 3 * z) * softplus_excess(z) + FLT_MIN;
+        return activation_bound(y) + slack / std::fabs(alpha);
+      });
+}
+
 float hardsigmoid(float x, float alpha, float beta) {
   return clip(std::fma(alpha, x, beta), 0.0F, 1.0F);
 }
@@ -197,6 +209,10 @@ void apply(const Step& step, Intervals& x) {
                             [=](double v) { return v > 0 ? v : alpha * (exponential(v) - 1); });
     case GEMM8_OP_EXP:
       return map_activation(x, 0, [](double v) { return exponential(v); });
+    case GEMM8_OP_SOFTPLUS:
+      return apply_softplus(x, alpha == 0 ? 1 : alpha);
+    case GEMM8_OP_MISH:
+      return map_activation(x, kMishTurn, [](double v) { return mish(v); });
     case GEMM8_OP_ABS:
       return map_exactly(x, [](float v, int64_t) { return std::fabs(v); });
     case GEMM8_OP_SQUARE:

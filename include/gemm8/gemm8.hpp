@@ -126,6 +126,8 @@ inline gemm8_post_op gelu_tanh() { return post_op(GEMM8_OP_GELU_TANH); }
 inline gemm8_post_op gelu_erf() { return post_op(GEMM8_OP_GELU_ERF); }
 inline gemm8_post_op sigmoid() { return post_op(GEMM8_OP_SIGMOID); }
 inline gemm8_post_op swish(float alpha = 1) { return post_op(GEMM8_OP_SWISH, alpha); }
+inline gemm8_post_op softplus(float alpha = 1) { return post_op(GEMM8_OP_SOFTPLUS, alpha); }
+inline gemm8_post_op mish() { return post_op(GEMM8_OP_MISH); }
 inline gemm8_post_op add(const gemm8_operand& term) { return post_op(GEMM8_OP_ADD, term); }
 inline gemm8_post_op mul(const gemm8_operand& factor) { return post_op(GEMM8_OP_MUL, factor); }
 inline gemm8_post_op scale_shift(const gemm8_operand& scale, const gemm8_operand& shift) {

@@ -38,6 +38,8 @@ class Op(enum.IntEnum):
     MIN = 24
     MAX = 25
     SUM = 26
+    SOFTPLUS = 27
+    MISH = 28
 
 
 class PostOp(NamedTuple):
@@ -113,6 +115,16 @@ def elu(alpha: float = 1.0) -> PostOp:
 def exp() -> PostOp:
     """exp(x)"""
     return PostOp(Op.EXP)
+
+
+def softplus(alpha: float = 1.0) -> PostOp:
+    """log(1 + exp(alpha * x)) / alpha; an alpha of 0 stands for 1"""
+    return PostOp(Op.SOFTPLUS, alpha)
+
+
+def mish() -> PostOp:
+    """x * tanh(softplus(x))"""
+    return PostOp(Op.MISH)
 
 
 def absolute() -> PostOp:

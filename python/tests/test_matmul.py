@@ -133,6 +133,8 @@ FORMULAS: list[tuple[ops.PostOp, Callable[[Array], Any]]] = [
     (ops.minimum(T), lambda x: np.minimum(x, T)),
     (ops.maximum(T), lambda x: np.maximum(x, T)),
     (ops.add_out(2, 1), lambda x: x + (5 - 1) * 2),
+    (ops.softplus(2), lambda x: np.logaddexp(0, 2 * x) / 2),
+    (ops.mish(), lambda x: x * np.tanh(np.logaddexp(0, x))),
 ]
 
 

@@ -110,6 +110,39 @@ class Activations {
     m_.mul(x_, p_, r_);
   }
 
+  // With z = alpha x, this is (z < 0 ? 0 : x) + log(1 + exp(-|z|)) / alpha, in which nothing
+  // overflows before the result does.
+  void softplus(Value alpha) {
+    m_.mul(t_, x_, alpha);
+    m_.mul(t_, t_, -kLog2E);
+    m_.set(r_, 0.0F);
+    m_.select_greater(x_, t_, 0.0F, r_, x_, p_);
+    m_.sub(p_, r_, t_);
+    m_.min(t_, t_, p_);
+    raise_to(t_, -127.0F);
+    split();
+    exp2_of_fraction();
+    m_.mul(t_, p_, r_);
+    log_of_one_plus();
+    m_.div(p_, p_, alpha);
+    m_.add(x_, x_, p_);
+  }
+
+  // x n / (n + 2) with n = e (e + 2) and e = exp(x), which needs neither a logarithm nor tanh.
+  void mish() {
+    raise_to(x_, -88.0F);  // here e is 0
+    m_.mul(t_, x_, kLog2E);
+    m_.min(t_, t_, 30.0F);  // the quotient is 1 long before
+    split();
+    exp2_of_fraction();
+    m_.mul(p_, p_, r_);
+    m_.add(t_, p_, 2.0F);
+    m_.mul(p_, p_, t_);
+    m_.add(t_, p_, 2.0F);
+    m_.div(p_, p_, t_);
+    m_.mul(x_, x_, p_);
+  }
+
  private:
   static constexpr float kLog2E = 1.44269502F;
   // Adding this rounds to an integer n, and leaves n + 127 in the low bits.
@@ -164,6 +197,15 @@ class Activations {
     m_.mul(p_, p_, t_);
     m_.sub(t_, r_, 1.0F);
     m_.fma(p_, r_, t_);
+  }
+
+  // p = log(1 + t) for t in [0, 1], as t + t^2 q(t): a minimax fit with a relative error of 6.1e-8.
+  void log_of_one_plus() {
+    polynomial(p_, t_,
+               {0.00536482921F, -0.0300658103F, 0.0792045668F, -0.137538046F, 0.191536561F,
+                -0.248571634F, 0.33321324F, -0.499996483F});
+    m_.mul(p_, p_, t_);
+    m_.fma(p_, t_, t_);
   }
 
   Math& m_;

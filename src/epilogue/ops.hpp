@@ -48,6 +48,8 @@ enum class Op : uint8_t {
   swish,
   elu,
   exp,
+  softplus,
+  mish,
 };
 
 // Whether x is an s32 both before and after.
@@ -60,9 +62,10 @@ struct PostOpRow {
   gemm8_op value;
   const char* name;
   Op op;
-  int parameters;   // how many of gemm8_post_op's alpha and beta it reads
-  int operands;     // how many of operand and operand2 it may have
-  int temporaries;  // the vectors that its arithmetic needs beside x, a, b and c
+  int parameters;           // how many of gemm8_post_op's alpha and beta it reads
+  int operands;             // how many of operand and operand2 it may have
+  int temporaries;          // the vectors that its arithmetic needs beside x, a, b and c
+  float default_alpha = 0;  // if not 0, what an alpha of 0 stands for
 };
 
 // A step receives the parameters or the operands of its post-op as a and b.
@@ -94,6 +97,8 @@ inline constexpr auto kPostOps = std::to_array<PostOpRow>({
     {GEMM8_OP_MIN, "min", Op::minimum, 0, 2, 1},
     {GEMM8_OP_MAX, "max", Op::maximum, 0, 2, 1},
     {GEMM8_OP_SUM, "sum", Op::add_scaled, 2, 0, 1},
+    {GEMM8_OP_SOFTPLUS, "softplus", Op::softplus, 1, 0, 3, 1.0F},
+    {GEMM8_OP_MISH, "mish", Op::mish, 0, 0, 3},
 });
 
 // The public values run from 1 to this, without a gap.

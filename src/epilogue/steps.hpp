@@ -95,6 +95,10 @@ void apply_step(Math& m, const Step& step, Value x, const std::array<Value, 3>& 
       return activation.elu(a);
     case Op::exp:
       return activation.exp();
+    case Op::softplus:
+      return activation.softplus(a);
+    case Op::mish:
+      return activation.mish();
   }
 }
 

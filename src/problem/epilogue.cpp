@@ -72,7 +72,8 @@ class ProgramBuilder {
       fail(GEMM8_INVALID_ARGUMENT, "post_ops[%d] clips to [%g, %g]; alpha must be at most beta",
            index, post_op.alpha, post_op.beta);
     }
-    if (row.parameters > 0) a = scalar(post_op.alpha);
+    const bool is_default = post_op.alpha == 0 && row.default_alpha != 0;
+    if (row.parameters > 0) a = scalar(is_default ? row.default_alpha : post_op.alpha);
     if (row.parameters > 1) b = scalar(post_op.beta);
     if (row.op == Op::multiply_add) return append_affine(a, {}, b);
     if (row.operands > 0 && !a) {

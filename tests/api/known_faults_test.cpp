@@ -247,6 +247,8 @@ TEST_P(KnownFaults, EveryPostOpWorksWithEveryType) {
                {GEMM8_OP_HARDSWISH, 4},
                {GEMM8_OP_ELU, 4},
                {GEMM8_OP_EXP, 54.59815},
+               {GEMM8_OP_SOFTPLUS, 4.253856},
+               {GEMM8_OP_MISH, 3.9974128},
                {GEMM8_OP_ABS, 4},
                {GEMM8_OP_SQUARE, 16},
                {GEMM8_OP_SQRT, 2},

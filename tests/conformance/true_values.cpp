@@ -49,6 +49,17 @@ double swish(double x) {
   return gated(x, sigmoid(kAlpha * x));
 }
 double elu(double x) { return x > 0 ? x : exp_minus_one(x); }
+template <int kAlpha>
+double softplus(double x) {
+  const double z = kAlpha * x;
+  if (std::fabs(z) < kTiny) return (std::numbers::ln2 + z * (0.5 + z * 0.125)) / kAlpha;
+  if (z < -746) return 0;
+  return z > 40 ? x : std::log1p(std::exp(z)) / kAlpha;
+}
+double mish(double x) {
+  if (std::fabs(x) < kTiny) return x * (0.6 + x * (0.32 - x * 0.016));
+  return gated(x, hyperbolic_tangent(softplus<1>(x)));
+}
 
 // The rest are defined by their float operations.
 constexpr float kSlope = 0.1F;
@@ -90,6 +101,9 @@ const std::vector<FloatFunction>& float_functions() {
       {"swish_2", each<swish<2>>, true, {GEMM8_OP_SWISH, 2}},
       {"elu", each<elu>, true, {GEMM8_OP_ELU, 1}},
       {"exp", each<exponential>, true, {GEMM8_OP_EXP}},
+      {"softplus_1", each<softplus<1>>, true, {GEMM8_OP_SOFTPLUS}},
+      {"softplus_minus_3", each<softplus<-3>>, true, {GEMM8_OP_SOFTPLUS, -3}},
+      {"mish", each<mish>, true, {GEMM8_OP_MISH}},
       {"relu", each<relu>, false, {GEMM8_OP_RELU}},
       {"leaky_relu", each<leaky_relu>, false, {GEMM8_OP_LEAKY_RELU, kSlope}},
       {"clip", each<clip>, false, {GEMM8_OP_CLIP, -1.5F, 6}},

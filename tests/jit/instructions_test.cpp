@@ -169,7 +169,7 @@ TEST_P(Instructions, OfTheLongestChainsFitEveryMethodAndType) {
   int turn = 0;
   for (const gemm8_type type : kAllTypes) {
     // The longest function, and the most loads.
-    for (const gemm8_op op : {GEMM8_OP_GELU_ERF, GEMM8_OP_SCALE_SHIFT}) {
+    for (const gemm8_op op : {GEMM8_OP_SOFTPLUS, GEMM8_OP_SCALE_SHIFT}) {
       const std::vector chain(GEMM8_MAX_POST_OPS, make_post_op(op, operand(type, GEMM8_MATRIX)));
       check_methods(127, kAllSigns[turn++ % 4], type, chain);
     }

@@ -67,6 +67,9 @@ TEST(OracleEpilogue, ActivationsGetTheirStatedBoundAndNoMore) {
       {{GEMM8_OP_SWISH, 2}, [](double x) { return x / (1 + std::exp(-2 * x)); }},
       {{GEMM8_OP_ELU, 0.5}, [](double x) { return x > 0 ? x : std::expm1(x) / 2; }},
       {{GEMM8_OP_EXP}, [](double x) { return std::exp(x); }},
+      {{GEMM8_OP_SOFTPLUS}, [](double x) { return std::log(1 + std::exp(x)); }},
+      {{GEMM8_OP_SOFTPLUS, -2}, [](double x) { return std::log(1 + std::exp(-2 * x)) / -2; }},
+      {{GEMM8_OP_MISH}, [](double x) { return x * std::tanh(std::log(1 + std::exp(x))); }},
   };
   for (const auto& [op, function] : rows) {
     for (const float x : {-20.0F, -1.3F, -0.4F, 0.7F, 2.9F, 40.0F}) {

@@ -19,6 +19,7 @@ TEST(OracleNumbers, TurningPointsAreMinima) {
   for (const double step : {-1e-5, 1e-5}) {
     EXPECT_LT(gelu_tanh(kGeluTanhTurn), gelu_tanh(kGeluTanhTurn + step));
     EXPECT_LT(gelu_erf(kGeluErfTurn), gelu_erf(kGeluErfTurn + step));
+    EXPECT_LT(mish(kMishTurn), mish(kMishTurn + step));
     EXPECT_LT(gated(kSwishTurn, kSwishTurn), gated(kSwishTurn + step, kSwishTurn + step));
   }
 }

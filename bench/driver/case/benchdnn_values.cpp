@@ -133,6 +133,8 @@ const std::vector<Algorithm>& algorithms() {
                                  {"prelu", Family::prelu, GEMM8_OP_PRELU},
                                  {"select", Family::select, 0},
                                  {"logistic", Family::eltwise, GEMM8_OP_SIGMOID},
+                                 {"soft_relu", Family::eltwise, GEMM8_OP_SOFTPLUS},
+                                 {"srelu", Family::eltwise, GEMM8_OP_SOFTPLUS},
                                  {"clip_v2", Family::eltwise, GEMM8_OP_CLIP}};
     const auto add = [&](Family family, const Words& names) {
       for (const std::string_view name : names) {
@@ -141,9 +143,8 @@ const std::vector<Algorithm>& algorithms() {
       }
     };
     add(Family::eltwise,
-        {"relu",  "linear",      "clip",      "swish", "elu",      "pow",      "soft_relu",
-         "srelu", "hardsigmoid", "hardswish", "mish",  "round",    "abs",      "exp",
-         "log",   "sqrt",        "square",    "tanh",  "gelu_erf", "gelu_tanh"});
+        {"relu", "linear", "clip", "swish", "elu", "pow", "hardsigmoid", "hardswish", "mish",
+         "round", "abs", "exp", "log", "sqrt", "square", "tanh", "gelu_erf", "gelu_tanh"});
     add(Family::binary, {"add", "sub", "mul", "div", "min", "max", "eq", "ne", "lt", "le", "gt",
                          "ge", "mul_inplace"});
     return table;

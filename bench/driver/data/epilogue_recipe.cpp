@@ -66,6 +66,8 @@ double wanted_before(const PostOp& op, double wanted, double clip_top) {
     case GEMM8_OP_GELU_ERF:
     case GEMM8_OP_SWISH:
     case GEMM8_OP_ELU:
+    case GEMM8_OP_SOFTPLUS:
+    case GEMM8_OP_MISH:
       return std::min(wanted, std::max(kCurved, clip_top / 2));
     case GEMM8_OP_HARDSWISH:  // zero up to -beta / alpha
       return std::min(wanted, std::max({kCurved, clip_top / 2, -3 * op.beta * per_alpha}));

@@ -33,7 +33,8 @@ std::vector<Option> make_options() {
   const Option layouts = split("usual padded transposed transposed_padded strided");
   const Option activations = split(
       " relu leaky_relu=0.125 prelu=per_column clip clip=0:6 gelu_tanh gelu_erf tanh sigmoid "
-      "swish=1 swish=2 hardsigmoid hardswish elu exp abs square abs,sqrt round linear=1.5:-2");
+      "swish=1 swish=2 hardsigmoid hardswish elu exp abs square abs,sqrt round linear=1.5:-2 "
+      "softplus softplus=-0.25 mish");
   const Option arithmetic = split(
       " add=scalar:s8 add=per_row:bf16 add=matrix:f32 add=matrix:u8/scalar add=c "
       "sub=per_column:f16 "

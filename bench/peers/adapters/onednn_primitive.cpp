@@ -24,6 +24,7 @@ const std::map<gemm8_op, algorithm>& unary_ops() {
       {GEMM8_OP_HARDSWISH, algorithm::eltwise_hardswish},
       {GEMM8_OP_ELU, algorithm::eltwise_elu},
       {GEMM8_OP_EXP, algorithm::eltwise_exp},
+      {GEMM8_OP_MISH, algorithm::eltwise_mish},
       {GEMM8_OP_ABS, algorithm::eltwise_abs},
       {GEMM8_OP_SQUARE, algorithm::eltwise_square},
       {GEMM8_OP_SQRT, algorithm::eltwise_sqrt},
@@ -120,6 +121,8 @@ void PrimitiveBuilder::append(const gemm8_post_op& op) {
     append(binary_ops().at(op.op), op.operand);
   } else if (op.op == GEMM8_OP_RELU) {
     post_ops_.append_eltwise(algorithm::eltwise_relu, 0, 0);
+  } else if (op.op == GEMM8_OP_SOFTPLUS) {
+    post_ops_.append_eltwise(algorithm::eltwise_soft_relu, op.alpha == 0 ? 1 : op.alpha, 0);
   } else if (op.op == GEMM8_OP_SCALE_SHIFT) {
     append(algorithm::binary_mul, op.operand);
     append(algorithm::binary_add, op.operand2);

@@ -81,6 +81,8 @@ TEST(Benchdnn, AttributesKeepTheirMeaning) {
       {"--attr-post-ops=sum:0.5:2:s32+relu:0.25+swish+clip+eltwise_logistic:1:2:3+linear:2:-1 "
        "2x3:3x4",
        "b_scale=none,sum=0.5:2:s32,leaky_relu=0.25,swish=0,clip=0:0,sigmoid,linear=2:-1"},
+      {"--attr-post-ops=soft_relu:-1+eltwise_srelu:1+mish:3 2x3:3x4",
+       "b_scale=none,softplus=-1,softplus,mish"},
   };
   for (const auto& [text, keys] : rows) EXPECT_EQ(keys_for(text), keys);
 }
@@ -99,7 +101,7 @@ TEST(Benchdnn, WhatTheLibraryLacksIsSkippedWithItsReason) {
       {"--attr-scales=wei:per_ocic:f16:32x1", "scales that vary along K"},
       {"--attr-zero-points=src:per_dim_1", "zero points that vary along K"},
       {"--attr-scales=wei:per_oc:f32:1x2", "scales or zero points for blocks of rows or columns"},
-      {"--attr-post-ops=mish", "a post-op that gemm8 lacks"},
+      {"--attr-post-ops=log", "a post-op that gemm8 lacks"},
       {"--attr-post-ops=select:u8.per_oc", "a post-op that gemm8 lacks"},
       {"--attr-post-ops=clip:1:0", "invalid in benchdnn too"},
       {"--attr-dropout=0.5:123", "dropout or stochastic rounding"},
