@@ -82,7 +82,7 @@ class Epilogue {
     for (size_t i = 0; i < keys.size(); ++i) {
       if (keys[i]) operands[i] = VectorMath::shared(next_free++);
     }
-    const int needed = temporaries_of(step);
+    const int needed = std::min(temporaries_of(step), kMostTemporaries);
     assert(next_free + needed <= std::min(first_free() + kEpilogueRegisters, as_.register_count));
     const int most =
         std::min(VectorMath::kMaxWidth, (as_.register_count - next_free) / std::max(needed, 1));
@@ -107,7 +107,7 @@ class Epilogue {
       loaded_for = &first;
 
       Value x{};
-      std::array<Value, 3> temporaries{};
+      std::array<Value, kMostTemporaries> temporaries{};
       int width = 0;
       for (; width < most && width < std::ssize(rest); ++width) {
         if (std::ranges::any_of(keys, [&](auto& key) { return differs(key, rest[width]); })) break;

@@ -107,11 +107,12 @@ inline constexpr gemm8_op kLastPostOp = kPostOps.size();
 // The vector registers that every kernel leaves to the epilogue. A step's operands and temporaries
 // share them.
 inline constexpr int kEpilogueRegisters = 4;
+inline constexpr int kMostTemporaries = 3;
 
 static_assert(std::ranges::all_of(kPostOps, [](const PostOpRow& row) {
   return row.value >= 1 && row.value <= kLastPostOp &&
          std::ranges::count(kPostOps, row.value, &PostOpRow::value) == 1 &&
-         (row.parameters == 0 || row.operands == 0) &&
+         (row.parameters == 0 || row.operands == 0) && row.temporaries <= kMostTemporaries &&
          row.parameters + row.operands + row.temporaries <= kEpilogueRegisters;
 }));
 

@@ -10,7 +10,7 @@ namespace gemm8::detail {
 // Replaces x. The operands are only read, so that their registers can serve several vectors.
 template <class Math, class Value = typename Math::Value>
 void apply_step(Math& m, const Step& step, Value x, const std::array<Value, 3>& operands,
-                const std::array<Value, 3>& temporaries) {
+                const std::array<Value, kMostTemporaries>& temporaries) {
   const Value a = operands[0], b = operands[1], c = operands[2];
   const Value t = temporaries[0], u = temporaries[1];
   Activations<Math> activation(m, x, t, u, temporaries[2]);

@@ -108,7 +108,7 @@ void finish_lanes(const Program& program, int first_step, const OperandArg* oper
                   const RowPiece& piece, Lanes& x) {
   vectorized([&] {
     PortableMath math;
-    Lanes values[3], temporaries[3];
+    Lanes values[3], temporaries[kMostTemporaries];
     for (const Step& step : program.steps().subspan(first_step)) {
       for (int i = 0; i < 3; ++i) {
         const OperandKey& key = step.operands[i];
