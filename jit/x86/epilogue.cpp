@@ -82,10 +82,16 @@ class Epilogue {
     for (size_t i = 0; i < keys.size(); ++i) {
       if (keys[i]) operands[i] = VectorMath::shared(next_free++);
     }
-    const int needed = std::min(temporaries_of(step), kMostTemporaries);
+    const int needed = temporaries_of(step);
     assert(next_free + needed <= std::min(first_free() + kEpilogueRegisters, as_.register_count));
     const int most =
         std::min(VectorMath::kMaxWidth, (as_.register_count - next_free) / std::max(needed, 1));
+    std::array<Value, kMostTemporaries> temporaries{};
+    for (int i = 0; i < kMostTemporaries; ++i) {
+      for (int at = 0; at < VectorMath::kMaxWidth; ++at) {
+        if (i < needed && at < most) temporaries[i][at] = next_free + at * needed + i;
+      }
+    }
     const auto has = [&](Form form) {
       return std::ranges::find(keys, form, &OperandKey::form) != keys.end();
     };
@@ -107,12 +113,10 @@ class Epilogue {
       loaded_for = &first;
 
       Value x{};
-      std::array<Value, kMostTemporaries> temporaries{};
       int width = 0;
       for (; width < most && width < std::ssize(rest); ++width) {
         if (std::ranges::any_of(keys, [&](auto& key) { return differs(key, rest[width]); })) break;
         x[width] = rest[width].reg;
-        for (int i = 0; i < needed; ++i) temporaries[i][width] = next_free + width * needed + i;
       }
       VectorMath math(as_, width);
       apply_step(math, step, x, operands, temporaries);
