@@ -42,8 +42,10 @@ include(cmake/Options.cmake)
 
 add_subdirectory(src)
 
-if(GEMM8_BUILD_DRIVER)
+if(GEMM8_BUILD_DRIVER OR GEMM8_BUILD_TESTS)
   add_subdirectory(ref)
+endif()
+if(GEMM8_BUILD_DRIVER)
   add_subdirectory(bench)
 endif()
 if(GEMM8_BUILD_TESTS)

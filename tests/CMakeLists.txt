@@ -22,12 +22,12 @@ target_precompile_headers(gemm8_test_main PRIVATE
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 list(FILTER support_sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(gemm8_test_support STATIC ${support_sources})
-target_link_libraries(gemm8_test_support PUBLIC gemm8_test_settings)
+target_link_libraries(gemm8_test_support PUBLIC gemm8_test_settings gemm8_ref)
 target_precompile_headers(gemm8_test_support REUSE_FROM gemm8_test_main)
 
 # The hot loops. gcc 12 crashes if a precompiled header was made at another -O level.
 set_source_files_properties(support/product.cpp support/values.cpp support/grid.cpp
-  conformance/floats_test.cpp conformance/true_values.cpp
+  conformance/floats_test.cpp conformance/naive_convolution.cpp conformance/true_values.cpp
   PROPERTIES COMPILE_OPTIONS -O3 SKIP_PRECOMPILE_HEADERS ON)
 
 # gemm8_add_test(NAME SOURCE...). CTest runs each TEST in a process of its own.
@@ -38,7 +38,7 @@ function(gemm8_add_test name)
   # As the header was compiled: -fPIC, where a program would get -fPIE.
   set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
   target_compile_options(${name} PRIVATE -fPIC)
-  foreach(library gemm8_driver gemm8_case gemm8_ref)
+  foreach(library gemm8_driver gemm8_case)
     if(TARGET ${library})
       target_link_libraries(${name} PRIVATE $<LINK_ONLY:${library}>)
     endif()

@@ -1,0 +1,143 @@
+// Every small geometry of a convolution, against naive loops.
+#include <vector>
+
+#include "tests/conformance/naive_convolution.hpp"
+#include "tests/support/effort.hpp"
+#include "tests/support/isa.hpp"
+#include "tests/support/status.hpp"
+
+namespace gemm8::test {
+namespace {
+
+// Dense, grouped, depthwise, and depthwise with two outputs for each input.
+constexpr Channels kKindsOfChannels[] = {{1, 3, 5}, {1, 8, 17}, {2, 4, 3}, {17, 1, 1}, {3, 1, 2}};
+
+// Every valid axis whose numbers are at most those of `most`.
+std::vector<Axis> axes_up_to(const Axis& most) {
+  std::vector<Axis> axes;
+  Axis axis;
+  for (axis.size = 1; axis.size <= most.size; ++axis.size) {
+    for (axis.kernel = 1; axis.kernel <= most.kernel; ++axis.kernel) {
+      for (axis.stride = 1; axis.stride <= most.stride; ++axis.stride) {
+        for (axis.dilation = 1; axis.dilation <= most.dilation; ++axis.dilation) {
+          for (axis.pad_before = 0; axis.pad_before <= most.pad_before; ++axis.pad_before) {
+            for (axis.pad_after = 0; axis.pad_after <= most.pad_after; ++axis.pad_after) {
+              if (axis.is_valid()) axes.push_back(axis);
+            }
+          }
+        }
+      }
+    }
+  }
+  return axes;
+}
+
+// The windows that networks use, which are the ones that get kernels of their own.
+constexpr Axis kUsualWindows[] = {{.kernel = 1},
+                                  {.kernel = 1, .stride = 2},
+                                  {.kernel = 2, .stride = 2},
+                                  {.kernel = 3},
+                                  {.kernel = 3, .pad_before = 1, .pad_after = 1},
+                                  {.kernel = 3, .stride = 2, .pad_before = 1, .pad_after = 1},
+                                  {.kernel = 3, .stride = 2, .pad_after = 1},
+                                  {.kernel = 3, .dilation = 2, .pad_before = 2, .pad_after = 2},
+                                  {.kernel = 5, .pad_before = 2, .pad_after = 2},
+                                  {.kernel = 5, .stride = 2, .pad_before = 1, .pad_after = 2},
+                                  {.kernel = 7, .stride = 2, .pad_before = 3, .pad_after = 3}};
+
+Axis with_size(Axis window, int64_t size) {
+  window.size = size;
+  return window;
+}
+
+class Convolutions : public IsaTest {
+ protected:
+  // An emulator gets a sample of the geometries. The full effort draws each several times.
+  void check(const Geometry& geometry) {
+    if (HasFatalFailure() || !geometry.y.is_valid() || !geometry.x.is_valid()) return;
+    if (effort.is_least() && random.between(0, 63) != 0) return;
+    for (int draw = 0; draw < effort.pick(1, 1, 8); ++draw) {
+      convolution_.draw(geometry);
+      // Small caches cut even these into several blocks.
+      const bool has_small_caches = random.between(0, 3) == 0;
+      context.l1_bytes = has_small_caches ? 4096 : 0;
+      context.l2_bytes = has_small_caches ? 16384 : 0;
+      ASSERT_OK(convolution_.run(context)) << convolution_;
+      ASSERT_TRUE(convolution_.is_right())
+          << convolution_ << "; " << last_call().method << "; l1_bytes " << context.l1_bytes;
+    }
+  }
+
+  Random random;
+
+ private:
+  NaiveConvolution convolution_;
+};
+GEMM8_FOR_EACH_ISA(Convolutions);
+
+// Padding reaches past the kernel, so some windows hold nothing but padding.
+TEST_P(Convolutions, EverySmallAxisAsHeightAndAsWidth) {
+  const std::vector<Axis> others = axes_up_to({3, 3, 2, 2, 1, 1});
+  const auto other = [&] { return others[random.bits() % others.size()]; };
+  for (const Axis& axis : axes_up_to({6, 4, 3, 3, 3, 3})) {
+    for (const Channels& channels : kKindsOfChannels) {
+      check({axis, other(), channels});
+      check({other(), axis, channels});
+    }
+  }
+}
+
+TEST_P(Convolutions, EveryPairOfTinyAxes) {
+  const std::vector<Axis> axes = axes_up_to({3, 3, 2, 2, 1, 1});
+  for (const Axis& y : axes) {
+    for (const Axis& x : axes) {
+      check({y, x, kKindsOfChannels[random.bits() % std::size(kKindsOfChannels)]});
+    }
+  }
+}
+
+// A kernel computes several pixels at once, so each count of them leaves another tail.
+TEST_P(Convolutions, EveryHeightAndWidthUnderTheUsualWindows) {
+  for (const Axis& window : kUsualWindows) {
+    for (int64_t size = 1; size <= 34 * window.stride; ++size) {
+      for (const Channels& channels : kKindsOfChannels) {
+        const Axis other = with_size(window, window.span() + random.between(-1, 1));
+        if (other.size == 0) continue;
+        check({other, with_size(window, size), channels});
+        if (size <= 18) check({with_size(window, size), other, channels});
+      }
+    }
+  }
+}
+
+// To past one vector of bytes, and around two.
+TEST_P(Convolutions, EveryChannelCountUnderTheUsualWindows) {
+  for (const Axis& window : kUsualWindows) {
+    const auto axis = [&] { return with_size(window, random.between(3, 6)); };
+    for (int64_t count = 1; count <= 130; count = count == 66 ? 126 : count + 1) {
+      const int64_t few = random.between(1, 9);
+      check({axis(), axis(), {1, count, few}});
+      check({axis(), axis(), {1, few, count}});
+      check({axis(), axis(), {count, 1, 1}});
+      if (count > 18) continue;
+      check({axis(), axis(), {count, 1, random.between(2, 4)}});
+      check({axis(), axis(), {count, few, random.between(1, 9)}});
+      check({axis(), axis(), {2, few, count}});
+    }
+  }
+}
+
+// Large enough to be shared among threads, with cuts inside an image and inside a row.
+TEST_P(Convolutions, TheUsualWindowsOnSeveralThreads) {
+  constexpr Channels kChannels[] = {{1, 3, 32}, {1, 32, 64}, {1, 36, 70}, {2, 16, 24}, {144, 1, 1}};
+  for (const Axis& window : kUsualWindows) {
+    for (const Channels& channels : kChannels) {
+      context.num_threads = random.between(2, 5);
+      check({with_size(window, random.between(13, 20)), with_size(window, random.between(13, 20)),
+             channels});
+    }
+  }
+}
+
+}  // namespace
+}  // namespace gemm8::test
