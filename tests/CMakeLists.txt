@@ -7,7 +7,7 @@ include(GoogleTest)
 add_library(gemm8_test_settings INTERFACE)
 target_compile_options(gemm8_test_settings INTERFACE -O1)
 target_include_directories(gemm8_test_settings INTERFACE ${PROJECT_SOURCE_DIR})
-target_link_libraries(gemm8_test_settings INTERFACE gemm8_static GTest::gtest Threads::Threads)
+target_link_libraries(gemm8_test_settings INTERFACE gemm8_static fp16::fp16 GTest::gtest Threads::Threads)
 target_compile_definitions(gemm8_test_settings INTERFACE
   GEMM8_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
   GEMM8_BINARY_DIR="${PROJECT_BINARY_DIR}"

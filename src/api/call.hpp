@@ -3,6 +3,7 @@
 
 #include <chrono>
 
+#include "src/api/guarded.hpp"
 #include "src/api/log.hpp"
 #include "src/execute/tasks.hpp"
 #include "src/host/settings.hpp"

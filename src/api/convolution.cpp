@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "src/api/call.hpp"
+#include "src/api/weights.hpp"
 #include "src/base/transpose.hpp"
-#include "src/weights/pack.hpp"
 
 using namespace gemm8::detail;
 

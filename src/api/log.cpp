@@ -2,10 +2,7 @@
 // it can; this one spells out whatever a reader might otherwise take a default for.
 #include "src/api/log.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <charconv>
 #include <span>
 #include <string_view>
@@ -13,6 +10,7 @@
 #include "src/base/scalar.hpp"
 #include "src/base/words.hpp"
 #include "src/epilogue/ops.hpp"
+#include "src/os/process.hpp"
 #include "src/weights/packed.hpp"
 
 namespace gemm8::detail {
@@ -133,10 +131,7 @@ class Line {
         " method=", info.method, " threads=", info.threads, " blocks=", info.block_m, "x",
         info.block_n, "x", info.block_k, " workspace=", info.workspace_bytes,
         " seconds=", static_cast<float>(seconds), "\n");
-    const int callers_errno = errno;
-    while (write(STDERR_FILENO, text_.data(), size_) < 0 && errno == EINTR) {
-    }
-    errno = callers_errno;
+    write_to_standard_error({text_.data(), size_});
   }
 
  private:

@@ -1,6 +1,7 @@
 // The entries that write packed weights out and read them back.
 #include <cstdlib>
 
+#include "src/api/guarded.hpp"
 #include "src/base/scalar.hpp"
 #include "src/os/files.hpp"
 #include "src/os/memory.hpp"

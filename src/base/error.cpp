@@ -43,6 +43,6 @@ gemm8_status current_status() {
   return GEMM8_INTERNAL_ERROR;
 }
 
-}  // namespace gemm8::detail
+const char* last_message() { return message; }
 
-const char* gemm8_last_error() { return gemm8::detail::message; }
+}  // namespace gemm8::detail

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "gemm8/gemm8.h"
-#include "src/base/float_mode.hpp"
 
 namespace gemm8::detail {
 
@@ -16,17 +15,7 @@ namespace gemm8::detail {
 // Takes back a failure that the caller will not hear of.
 void restore_message(const char* earlier);
 
-// Wraps the body of every C entry. The float mode covers all of it, since planning, and even a
-// hash table, computes in floats and would raise the caller's flags or traps.
-template <class Body>
-gemm8_status guarded(Body&& body) {
-  const DefaultFloatMode float_mode;
-  try {
-    body();
-    return GEMM8_OK;
-  } catch (...) {
-    return current_status();
-  }
-}
+// This thread's latest message.
+const char* last_message();
 
 }  // namespace gemm8::detail

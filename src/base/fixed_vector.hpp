@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cassert>
 #include <memory>
 #include <type_traits>
 
@@ -21,9 +22,18 @@ class FixedVector {
   }
 
   int size() const { return size_; }
-  void push_back(const T& item) { std::construct_at(&items_[size_++], item); }
-  T& operator[](int index) { return items_[index]; }
-  const T& operator[](int index) const { return items_[index]; }
+  void push_back(const T& item) {
+    assert(size_ < kCapacity);
+    std::construct_at(&items_[size_++], item);
+  }
+  T& operator[](int index) {
+    assert(index >= 0 && index < size_);
+    return items_[index];
+  }
+  const T& operator[](int index) const {
+    assert(index >= 0 && index < size_);
+    return items_[index];
+  }
   T* begin() { return items_; }
   T* end() { return items_ + size_; }
   const T* begin() const { return items_; }

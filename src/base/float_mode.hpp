@@ -1,24 +1,28 @@
-// Results must not depend on the rounding mode, flush-to-zero or traps that a caller has set.
+// The float mode is a thread's rounding direction, flush-to-zero switches, traps and status flags.
+// Results must not depend on the mode that a caller has set, and the caller must get it back.
 #pragma once
 
-#include <xmmintrin.h>
+#ifdef __x86_64__
+#include "src/base/x86/float_mode.hpp"
+#else
+#include <cfenv>
 
 namespace gemm8::detail {
 
-// Held by every entry and by every worker's task. Leaves MXCSR as it was, status flags included.
+// Held by every entry and by every worker's task.
 class DefaultFloatMode {
  public:
-  DefaultFloatMode() : saved_(_mm_getcsr()) {
-    if ((saved_ & ~kStatusFlags) != kDefault) _mm_setcsr(kDefault);
+  DefaultFloatMode() {
+    std::fegetenv(&saved_);
+    std::fesetenv(FE_DFL_ENV);
   }
-  ~DefaultFloatMode() { _mm_setcsr(saved_); }
+  ~DefaultFloatMode() { std::fesetenv(&saved_); }
   DefaultFloatMode(const DefaultFloatMode&) = delete;
   DefaultFloatMode& operator=(const DefaultFloatMode&) = delete;
 
  private:
-  static constexpr unsigned kDefault = 0x1F80;
-  static constexpr unsigned kStatusFlags = 0x3F;
-  unsigned saved_;
+  std::fenv_t saved_{};
 };
 
 }  // namespace gemm8::detail
+#endif

@@ -21,18 +21,19 @@ enum class Isa : uint8_t {
 struct IsaRow {
   Isa isa;
   const char* name;
+  int rank;   // dispatch takes the highest that the host allows, and a cap rules out higher ones
   Isa base;   // whose instructions its kernels also use
   int lanes;  // of 32 bits
   int registers;
-  int products_per_nanosecond;  // roughly; it ranks the ISAs and sizes the teams of threads
+  int products_per_nanosecond;  // roughly; it sizes the teams of threads
 };
 
 constexpr std::array kIsas{
-    IsaRow{Isa::portable, "portable", Isa::portable, 8, 16, 10},
-    IsaRow{Isa::avx2, "avx2", Isa::portable, 8, 16, 80},
-    IsaRow{Isa::avx_vnni, "avx_vnni", Isa::avx2, 8, 16, 160},
-    IsaRow{Isa::avx512_vnni, "avx512_vnni", Isa::avx2, 16, 32, 320},
-    IsaRow{Isa::amx, "amx", Isa::avx512_vnni, 16, 32, 1280},
+    IsaRow{Isa::portable, "portable", 0, Isa::portable, 8, 16, 10},
+    IsaRow{Isa::avx2, "avx2", 1, Isa::portable, 8, 16, 80},
+    IsaRow{Isa::avx_vnni, "avx_vnni", 2, Isa::avx2, 8, 16, 160},
+    IsaRow{Isa::avx512_vnni, "avx512_vnni", 3, Isa::avx2, 16, 32, 320},
+    IsaRow{Isa::amx, "amx", 4, Isa::avx512_vnni, 16, 32, 1280},
 };
 constexpr int kLastIsa = kIsas.size();
 
@@ -42,9 +43,7 @@ static_assert(std::ranges::all_of(kIsas,
 
 constexpr const char* name_of(Isa isa) { return row_of(isa).name; }
 
-constexpr bool ranks_above(Isa isa, Isa other) {
-  return row_of(isa).products_per_nanosecond > row_of(other).products_per_nanosecond;
-}
+constexpr bool ranks_above(Isa isa, Isa other) { return row_of(isa).rank > row_of(other).rank; }
 
 constexpr auto kIsasFromBest = [] {
   std::array<Isa, kIsas.size()> order{};

@@ -1,6 +1,8 @@
 // Single values of each storage type, at any alignment, converted without help from the CPU.
 #pragma once
 
+#include <fp16.h>
+
 #include <bit>
 #include <cstring>
 
@@ -22,14 +24,7 @@ void store(void* address, T value) {
 
 inline float from_bf16(uint16_t bits) { return std::bit_cast<float>(uint32_t{bits} << 16); }
 
-inline float from_f16(uint16_t bits) {
-  const uint32_t sign = (bits & 0x8000U) << 16;
-  const uint32_t rest = bits & 0x7FFFU;
-  uint32_t magnitude = (rest << 13) + (112U << 23);
-  if (rest >= 0x7C00) magnitude = (rest << 13) | 0x7F800000U;
-  if (rest < 0x0400) magnitude = std::bit_cast<uint32_t>(static_cast<float>(rest) * 0x1p-24F);
-  return std::bit_cast<float>(sign | magnitude);
-}
+inline float from_f16(uint16_t bits) { return fp16_ieee_to_fp32_value(bits); }
 
 inline int32_t load_integer(const void* address, Type type) {
   if (type == Type::s32) return load<int32_t>(address);

@@ -1,8 +1,7 @@
 #include "src/base/transpose.hpp"
 
-#include <emmintrin.h>
-
 #include <algorithm>
+#include <cassert>
 #include <cstring>
 #include <utility>
 
@@ -12,18 +11,15 @@ namespace {
 constexpr int kVectorBytes = 16;
 constexpr int kBandBytes = 64;
 
-template <int kSize>
-void interleave(__m128i a, __m128i b, __m128i& low, __m128i& high) {
-  if constexpr (kSize == 1) {
-    low = _mm_unpacklo_epi8(a, b);
-    high = _mm_unpackhi_epi8(a, b);
-  } else if constexpr (kSize == 2) {
-    low = _mm_unpacklo_epi16(a, b);
-    high = _mm_unpackhi_epi16(a, b);
-  } else {
-    low = _mm_unpacklo_epi32(a, b);
-    high = _mm_unpackhi_epi32(a, b);
-  }
+using Vector [[gnu::vector_size(kVectorBytes)]] = uint8_t;
+
+// Elements of kSize bytes from a and b in turn, starting at byte kFirst of each. Compilers know
+// these shuffles as one instruction.
+template <int kSize, int kFirst, int... kByte>
+Vector interleave(Vector a, Vector b, std::integer_sequence<int, kByte...> /*bytes*/) {
+  return __builtin_shufflevector(
+      a, b,
+      (kFirst + kByte / (2 * kSize) * kSize + kByte % kSize + kByte / kSize % 2 * kVectorBytes)...);
 }
 
 // A square with one vector to a side. log2(side) perfect shuffles transpose it.
@@ -31,15 +27,18 @@ template <int kSize>
 void transpose_square(const std::byte* from, int64_t from_stride, std::byte* to,
                       int64_t to_stride) {
   constexpr int64_t kSide = kVectorBytes / kSize;
-  __m128i lines[kSide];
+  constexpr auto kBytes = std::make_integer_sequence<int, kVectorBytes>();
+  Vector lines[kSide];
 #pragma GCC unroll 16
   for (int64_t i = 0; i < kSide; ++i) std::memcpy(&lines[i], from + i * from_stride, kVectorBytes);
 #pragma GCC unroll 4
   for (int64_t round = 1; round < kSide; round *= 2) {
-    __m128i mixed[kSide];
+    Vector mixed[kSide];
 #pragma GCC unroll 8
     for (int64_t i = 0; i < kSide / 2; ++i) {
-      interleave<kSize>(lines[i], lines[i + kSide / 2], mixed[2 * i], mixed[2 * i + 1]);
+      mixed[2 * i] = interleave<kSize, 0>(lines[i], lines[i + kSide / 2], kBytes);
+      mixed[2 * i + 1] =
+          interleave<kSize, kVectorBytes / 2>(lines[i], lines[i + kSide / 2], kBytes);
     }
 #pragma GCC unroll 16
     for (int64_t i = 0; i < kSide; ++i) lines[i] = mixed[i];
@@ -93,6 +92,7 @@ void copy_elements(const View from, const View to, int64_t rows, int64_t columns
 }  // namespace
 
 void copy_block(const View& from, const View& to, int64_t rows, int64_t columns) {
+  assert(rows >= 0 && columns >= 0 && size_of(from.type) == size_of(to.type));
   if (rows == 0 || columns == 0) return;
   const bool by_columns = columns == 1 || (rows > 1 && to.row_stride < to.col_stride);
   const View source = by_columns ? transposed(from) : from;

@@ -1,19 +1,16 @@
-// Compiles one body of plain loops twice, for any x86-64 and for AVX2, with the same results.
+// vectorized(body) calls a body of plain loops, compiled for the widest vectors that suit this CPU.
+// The results are the same in every form.
 #pragma once
 
+#ifdef __x86_64__
+#include "src/base/x86/vectorized.hpp"
+#else
 namespace gemm8::detail {
-
-// By value, because a stored byte may alias anything whose address has escaped, which keeps loops
-// scalar. For that reason a body that stores bytes should capture by value too.
-template <class Body>
-[[gnu::target("avx2,fma"), gnu::flatten]] auto call_with_avx2(Body body) {
-  return body();
-}
 
 template <class Body>
 auto vectorized(const Body& body) {
-  const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-  return has_avx2 ? call_with_avx2(body) : body();
+  return body();
 }
 
 }  // namespace gemm8::detail
+#endif

@@ -1,53 +1,60 @@
 #include "src/host/cpu.hpp"
 
-#include <cpuid.h>
 #include <cpuinfo.h>
-#include <fcntl.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
 
+#include "src/base/architecture.hpp"
+#include "src/os/files.hpp"
+#include "src/os/libraries.hpp"
+
 namespace gemm8::detail {
 namespace {
 
-// From CPUID itself: Debian 12's cpuinfo predates AVX-VNNI and AMX, and needs /sys.
-CpuFeatures read_features() {
-  constexpr uint32_t kOsxsave = 1U << 27;
-  CpuFeatures features;
-  uint32_t unused = 0;
-  uint32_t last_subleaf = 0;
-  __get_cpuid(1, &unused, &unused, &features.leaf1_ecx, &unused);
-  __get_cpuid_count(7, 0, &last_subleaf, &features.leaf7_ebx, &features.leaf7_ecx,
-                    &features.leaf7_edx);
-  if (last_subleaf >= 1) __get_cpuid_count(7, 1, &features.leaf7_1_eax, &unused, &unused, &unused);
-  if ((features.leaf1_ecx & kOsxsave) != 0) {
-    asm volatile("xgetbv" : "=a"(features.xcr0), "=d"(unused) : "c"(0));
+// The functions of cpuinfo. The system's shared library is opened in isolation and closed again:
+// PyTorch exports another cpuinfo under the same names, and neither may bind to the other.
+class Cpuinfo {
+ public:
+  Cpuinfo() = default;
+  ~Cpuinfo() { library_.close(); }
+  Cpuinfo(const Cpuinfo&) = delete;
+  Cpuinfo& operator=(const Cpuinfo&) = delete;
+
+#ifdef GEMM8_LINKS_CPUINFO
+#define GEMM8_BIND(name) (name = cpuinfo_##name, true)
+#else
+#define GEMM8_BIND(name) library_.find("cpuinfo_" #name, name)
+#endif
+  bool start() {
+    // It writes to standard error if it misses one of these.
+    constexpr const char* kFiles[] = {"/proc/cpuinfo", "/sys/devices/system/cpu/kernel_max",
+                                      "/sys/devices/system/cpu/possible",
+                                      "/sys/devices/system/cpu/present"};
+    if (!std::ranges::all_of(kFiles, is_readable)) return false;
+#ifndef GEMM8_LINKS_CPUINFO
+    library_ = Library::open_isolated("libcpuinfo.so.0");
+    if (!library_) library_ = Library::open_isolated("libcpuinfo.so");  // as its own build names it
+#endif
+    return GEMM8_BIND(initialize) && GEMM8_BIND(get_core) && GEMM8_BIND(get_package) &&
+           GEMM8_BIND(get_l1d_cache) && GEMM8_BIND(get_l2_cache) && GEMM8_BIND(get_l3_cache) &&
+           initialize();
   }
-  return features;
-}
+#undef GEMM8_BIND
 
-bool has_content(const char* path) {
-  const int file = open(path, O_RDONLY | O_CLOEXEC);
-  if (file < 0) return false;
-  char first = '\n';
-  const bool was_read = read(file, &first, 1) == 1;
-  close(file);
-  return was_read && first != '\n';
-}
+  bool (*initialize)() = nullptr;
+  const cpuinfo_core* (*get_core)(uint32_t) = nullptr;
+  const cpuinfo_package* (*get_package)(uint32_t) = nullptr;
+  const cpuinfo_cache* (*get_l1d_cache)(uint32_t) = nullptr;
+  const cpuinfo_cache* (*get_l2_cache)(uint32_t) = nullptr;
+  const cpuinfo_cache* (*get_l3_cache)(uint32_t) = nullptr;
 
-// cpuinfo writes to standard error if it misses one of these.
-bool cpuinfo_has_its_files() {
-  constexpr const char* kPaths[] = {"/proc/cpuinfo", "/sys/devices/system/cpu/kernel_max",
-                                    "/sys/devices/system/cpu/possible",
-                                    "/sys/devices/system/cpu/present"};
-  return std::ranges::all_of(kPaths, has_content);
-}
+ private:
+  Library library_;
+};
 
 // The share of one core, where a cluster of cores has the cache in common.
-int64_t bytes_per_core(const cpuinfo_cache* cache) {
-  const cpuinfo_core* core = cpuinfo_get_core(0);
+int64_t bytes_per_core(const cpuinfo_cache* cache, const cpuinfo_core* core) {
   if (cache == nullptr || core == nullptr) return 0;
   return cache->size / std::max(1U, cache->processor_count / std::max(1U, core->processor_count));
 }
@@ -55,13 +62,16 @@ int64_t bytes_per_core(const cpuinfo_cache* cache) {
 }  // namespace
 
 Cpu probe_cpu() noexcept {
-  Cpu cpu{.features = read_features()};
-  if (!cpuinfo_has_its_files() || !cpuinfo_initialize()) return cpu;
-  const cpuinfo_cache* l3 = cpuinfo_get_l3_cache(0);
-  cpu.caches = plausible_caches({.l1_bytes = bytes_per_core(cpuinfo_get_l1d_cache(0)),
-                                 .l2_bytes = bytes_per_core(cpuinfo_get_l2_cache(0)),
+  Cpu cpu;
+  std::snprintf(cpu.name, sizeof cpu.name, "unknown %s", kIsX86 ? "x86-64" : "CPU");
+  Cpuinfo info;
+  if (!info.start()) return cpu;
+  const cpuinfo_core* core = info.get_core(0);
+  const cpuinfo_cache* l3 = info.get_l3_cache(0);
+  cpu.caches = plausible_caches({.l1_bytes = bytes_per_core(info.get_l1d_cache(0), core),
+                                 .l2_bytes = bytes_per_core(info.get_l2_cache(0), core),
                                  .l3_bytes = l3 == nullptr ? 0 : l3->size});
-  const cpuinfo_package* package = cpuinfo_get_package(0);
+  const cpuinfo_package* package = info.get_package(0);
   if (package != nullptr && package->name[0] != '\0') {
     std::snprintf(cpu.name, sizeof cpu.name, "%.48s", package->name);
   }
@@ -77,12 +87,6 @@ CacheSizes plausible_caches(const CacheSizes& reported) {
   take(sizes.l2_bytes, reported.l2_bytes, 128, 16 << 10);
   take(sizes.l3_bytes, reported.l3_bytes, 512, 4 << 20);
   return sizes;
-}
-
-bool request_tile_permission() noexcept {
-  constexpr int kRequestPermission = 0x1023;  // ARCH_REQ_XCOMP_PERM, which older headers lack
-  constexpr int kTileData = 18;
-  return syscall(SYS_arch_prctl, kRequestPermission, kTileData) == 0;
 }
 
 }  // namespace gemm8::detail

@@ -1,7 +1,7 @@
-// What the processor says about itself. Never fails and never prints.
+// The processor's name and caches. Asking never fails and never prints.
 #pragma once
 
-#include "src/host/isa_rules.hpp"
+#include <cstdint>
 
 namespace gemm8::detail {
 
@@ -15,17 +15,13 @@ struct CacheSizes {
 };
 
 struct Cpu {
-  CpuFeatures features;
   CacheSizes caches;
-  char name[64] = "unknown x86-64";
+  char name[64] = "";
 };
 
 Cpu probe_cpu() noexcept;
 
 // Hypervisors report caches that are empty or absurd. Each such size gives way to its default.
 CacheSizes plausible_caches(const CacheSizes& reported);
-
-// Asks Linux to let this process use AMX tiles.
-bool request_tile_permission() noexcept;
 
 }  // namespace gemm8::detail

@@ -8,6 +8,7 @@
 #include "src/host/threads.hpp"
 #include "src/os/cancellation.hpp"
 #include "src/os/code_pages.hpp"
+#include "src/os/x86/tile_permission.hpp"
 #include "src/problem/sized.hpp"
 
 namespace gemm8::detail {
@@ -26,11 +27,16 @@ Isa current_cap() {
   return cap != Isa{} ? cap : settings().max_isa;
 }
 
+bool may_use_tiles() {
+  if constexpr (kIsX86) return once<request_tile_permission>();
+  return false;
+}
+
 [[gnu::noinline]] HostFacts host_facts(Isa cap) {
-  return {.cpu = once<probe_cpu>().features,
+  return {.cpu = cpu_features(),
           .cap = cap,
           .may_execute_code = may_execute_code,
-          .may_use_tiles = [] { return once<request_tile_permission>(); }};
+          .may_use_tiles = may_use_tiles};
 }
 
 [[gnu::cold, gnu::noinline]] Isa choose_isa_under(Isa cap) {
@@ -73,11 +79,13 @@ Execution execution_on(Machine machine, const gemm8_context& given) {
   return {machine, given.parallel_for, given.user_data, given.workspace, given.workspace_size};
 }
 
-constexpr bool is_isa(gemm8_isa isa) { return isa >= GEMM8_ISA_PORTABLE && isa <= kLastIsa; }
-
 }  // namespace
 
 Isa default_isa() { return best_isa_under(current_cap()); }
+
+void set_isa_cap(Isa cap) { chosen_cap = cap; }
+
+const char* obstacle_to(Isa isa) { return find_obstacle(host_facts(current_cap()), isa); }
 
 Execution resolve_execution(const gemm8_context* context) {
   const gemm8_context given = check_context(context);
@@ -113,24 +121,3 @@ void parallel_for(const Execution& execution, int count, void (*task)(void*, int
 }
 
 }  // namespace gemm8::detail
-
-using namespace gemm8::detail;
-
-gemm8_status gemm8_set_max_isa(gemm8_isa isa) {
-  return guarded([&] {
-    check_range(isa, 0, kLastIsa, "isa");
-    chosen_cap = isa == GEMM8_ISA_AUTO ? kBestIsa : static_cast<Isa>(isa);
-  });
-}
-
-gemm8_isa gemm8_get_isa() { return static_cast<gemm8_isa>(default_isa()); }
-
-const char* gemm8_isa_obstacle(gemm8_isa isa) {
-  if (isa == GEMM8_ISA_AUTO) return nullptr;
-  if (!is_isa(isa)) return "it is no gemm8_isa";
-  return find_obstacle(host_facts(current_cap()), static_cast<Isa>(isa));
-}
-
-const char* gemm8_isa_name(gemm8_isa isa) {
-  return is_isa(isa) ? name_of(static_cast<Isa>(isa)) : nullptr;
-}

@@ -22,6 +22,9 @@ Execution resolve_execution(const gemm8_context* context, const Machine& planned
 
 // The best ISA under the cap, for the calls that take no context.
 Isa default_isa();
+void set_isa_cap(Isa cap);
+// Why this host, or the cap, rules `isa` out; null if nothing does.
+const char* obstacle_to(Isa isa);
 
 // Calls task(data, i) for each i in [0, count), through the hook or the default threads.
 void parallel_for(const Execution& execution, int count, void (*task)(void*, int32_t), void* data);

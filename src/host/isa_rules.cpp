@@ -5,35 +5,33 @@ namespace {
 
 struct Requirement {
   Isa isa;
-  uint32_t CpuFeatures::*word;
-  uint32_t bits;
+  CpuFeatures feature;
   const char* obstacle;
 };
 
 constexpr Requirement kRequirements[] = {
-    {Isa::avx2, &CpuFeatures::leaf1_ecx, 1U << 28, "the CPU lacks AVX"},
-    {Isa::avx2, &CpuFeatures::leaf7_ebx, 1U << 5, "the CPU lacks AVX2"},
-    {Isa::avx2, &CpuFeatures::leaf1_ecx, 1U << 12, "the CPU lacks FMA"},
-    {Isa::avx2, &CpuFeatures::leaf1_ecx, 1U << 29, "the CPU lacks F16C"},
-    {Isa::avx2, &CpuFeatures::leaf7_ebx, 1U << 8, "the CPU lacks BMI2"},
-    {Isa::avx2, &CpuFeatures::xcr0, 0x6, "the system has not enabled AVX state in XCR0"},
-    {Isa::avx_vnni, &CpuFeatures::leaf7_1_eax, 1U << 4, "the CPU lacks AVX-VNNI"},
-    {Isa::avx512_vnni, &CpuFeatures::leaf7_ebx, 1U << 16, "the CPU lacks AVX512F"},
-    {Isa::avx512_vnni, &CpuFeatures::leaf7_ebx, 1U << 30, "the CPU lacks AVX512BW"},
-    {Isa::avx512_vnni, &CpuFeatures::leaf7_ebx, 1U << 17, "the CPU lacks AVX512DQ"},
-    {Isa::avx512_vnni, &CpuFeatures::leaf7_ebx, 1U << 31, "the CPU lacks AVX512VL"},
-    {Isa::avx512_vnni, &CpuFeatures::leaf7_ecx, 1U << 11, "the CPU lacks AVX512-VNNI"},
-    {Isa::avx512_vnni, &CpuFeatures::xcr0, 0xE0,
-     "the system has not enabled AVX-512 state in XCR0"},
-    {Isa::amx, &CpuFeatures::leaf7_edx, 1U << 24, "the CPU lacks AMX-TILE"},
-    {Isa::amx, &CpuFeatures::leaf7_edx, 1U << 25, "the CPU lacks AMX-INT8"},
-    {Isa::amx, &CpuFeatures::xcr0, 0x60000, "the system has not enabled AMX state in XCR0"},
+    {Isa::avx2, feature::kAvx,
+     "the CPU lacks AVX, or the system has not enabled its state in XCR0"},
+    {Isa::avx2, feature::kAvx2, "the CPU lacks AVX2"},
+    {Isa::avx2, feature::kFma, "the CPU lacks FMA"},
+    {Isa::avx2, feature::kF16c, "the CPU lacks F16C"},
+    {Isa::avx2, feature::kBmi2, "the CPU lacks BMI2"},
+    {Isa::avx_vnni, feature::kAvxVnni, "the CPU lacks AVX-VNNI"},
+    {Isa::avx512_vnni, feature::kAvx512F,
+     "the CPU lacks AVX512F, or the system has not enabled its state in XCR0"},
+    {Isa::avx512_vnni, feature::kAvx512Bw, "the CPU lacks AVX512BW"},
+    {Isa::avx512_vnni, feature::kAvx512Dq, "the CPU lacks AVX512DQ"},
+    {Isa::avx512_vnni, feature::kAvx512Vl, "the CPU lacks AVX512VL"},
+    {Isa::avx512_vnni, feature::kAvx512Vnni, "the CPU lacks AVX512-VNNI"},
+    {Isa::amx, feature::kAmxTile, "the CPU lacks AMX-TILE"},
+    {Isa::amx, feature::kAmxInt8, "the CPU lacks AMX-INT8"},
+    {Isa::amx, feature::kAmxState, "the system has not enabled AMX state in XCR0"},
 };
 
-const char* find_missing_feature(const CpuFeatures& cpu, Isa isa) {
+const char* find_missing_feature(CpuFeatures cpu, Isa isa) {
   for (; isa != Isa::portable; isa = row_of(isa).base) {
     for (const Requirement& need : kRequirements) {
-      if (need.isa == isa && (cpu.*need.word & need.bits) != need.bits) return need.obstacle;
+      if (need.isa == isa && (cpu & need.feature) == 0) return need.obstacle;
     }
   }
   return nullptr;

@@ -1,19 +1,10 @@
 // Which ISAs a host allows, as a pure function of facts, so that tests can make up any host.
 #pragma once
 
+#include "src/base/cpu_features.hpp"
 #include "src/base/types.hpp"
 
 namespace gemm8::detail {
-
-// CPUID's feature words, and the register state that the system saves. 0 where a leaf is missing.
-struct CpuFeatures {
-  uint32_t leaf1_ecx = 0;
-  uint32_t leaf7_ebx = 0;
-  uint32_t leaf7_ecx = 0;
-  uint32_t leaf7_edx = 0;
-  uint32_t leaf7_1_eax = 0;
-  uint32_t xcr0 = 0;
-};
 
 struct HostFacts {
   CpuFeatures cpu;

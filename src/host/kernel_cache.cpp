@@ -1,12 +1,11 @@
 #include "src/host/kernel_cache.hpp"
 
-#include <pthread.h>
-
 #include <new>
 #include <type_traits>
 
 #include "src/os/code_pages.hpp"
 #include "src/os/once.hpp"
+#include "src/os/process.hpp"
 
 namespace gemm8::detail {
 namespace {
@@ -26,7 +25,7 @@ KernelCache* create_shared_cache() noexcept {
 
 [[gnu::constructor]] void hold_cache_across_fork() {
   const auto unlock = [] { shared_kernel_cache().mutex().unlock(); };
-  pthread_atfork([] { shared_kernel_cache().mutex().lock(); }, unlock, unlock);
+  on_fork([] { shared_kernel_cache().mutex().lock(); }, unlock, unlock);
 }
 
 }  // namespace

@@ -1,20 +1,21 @@
 #include "src/host/settings.hpp"
 
-#include <strings.h>
-
 #include <algorithm>
 #include <charconv>
 #include <cstdio>
-#include <cstdlib>
 #include <cstring>
 #include <string_view>
+
+#include "src/os/process.hpp"
 
 namespace gemm8::detail {
 namespace {
 
 bool parse_isa(const char* text, Isa& result) {
+  const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
   for (const IsaRow& row : kIsas) {
-    if (strcasecmp(text, row.name) != 0) continue;
+    if (!std::ranges::equal(std::string_view(text), std::string_view(row.name), {}, lower))
+      continue;
     result = row.isa;
     return true;
   }
@@ -50,8 +51,7 @@ bool parse_switch(const char* text, bool& result) {
 Settings read_settings() noexcept {
   Settings result;
   const auto read = [&result](const char* name, auto parse, auto& field, const char* expected) {
-    // A set-user-ID program must not let its caller make it write logs and files.
-    const char* text = secure_getenv(name);
+    const char* text = environment_variable(name);
     if (text == nullptr || text[0] == '\0' || parse(text, field)) return;
     const int shown = static_cast<int>(std::min<size_t>(std::strcspn(text, "\r\n"), 40));
     const size_t used = std::strlen(result.errors);

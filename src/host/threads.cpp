@@ -1,6 +1,5 @@
 #include "src/host/threads.hpp"
 
-#include <pthread.h>
 #ifdef _OPENMP
 #include <omp.h>
 #endif
@@ -9,8 +8,8 @@
 #include <atomic>
 
 #include "src/host/settings.hpp"
+#include "src/os/process.hpp"
 #include "src/os/thread_limits.hpp"
-#include "src/problem/arguments.hpp"
 
 namespace gemm8::detail {
 namespace {
@@ -22,7 +21,7 @@ std::atomic<bool> is_forked_child{false};
 
 // At load: the parent may have started OpenMP's workers without ever calling this library.
 [[gnu::constructor]] void watch_for_fork() {
-  pthread_atfork(nullptr, nullptr, [] { is_forked_child = true; });
+  on_fork(nullptr, nullptr, [] { is_forked_child = true; });
 }
 #endif
 
@@ -40,6 +39,8 @@ int thread_setting() {
   const int found = default_thread_count();
   return thread_count.compare_exchange_strong(count, found) ? found : count;
 }
+
+void set_thread_setting(int count) { thread_count = count != 0 ? count : default_thread_count(); }
 
 bool can_start_threads() {
 #ifdef _OPENMP
@@ -64,14 +65,3 @@ void run_on_default_threads(int most_threads, int count, void (*task)(void*, int
 }
 
 }  // namespace gemm8::detail
-
-using namespace gemm8::detail;
-
-gemm8_status gemm8_set_num_threads(int32_t count) {
-  return guarded([&] {
-    check_range(count, 0, GEMM8_MAX_THREADS, "count");
-    thread_count = count != 0 ? count : default_thread_count();
-  });
-}
-
-int32_t gemm8_get_num_threads() { return thread_setting(); }

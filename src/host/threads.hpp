@@ -13,6 +13,8 @@ constexpr bool kHasOpenMp = false;
 
 // What gemm8_get_num_threads() returns.
 int thread_setting();
+// 0 restores the default.
+void set_thread_setting(int count);
 
 // False without OpenMP, inside a parallel region, and in a forked child, where OpenMP would hang.
 bool can_start_threads();

@@ -24,8 +24,8 @@ void* try_map_code(std::span<const uint8_t> code) {
 }
 
 bool probe() noexcept {
-  constexpr uint8_t kReturn[] = {0xC3};
-  if (void* pages = try_map_code(kReturn)) munmap(pages, sizeof kReturn);
+  constexpr uint8_t kAnyCode[1] = {};
+  if (void* pages = try_map_code(kAnyCode)) munmap(pages, sizeof kAnyCode);
   return !code_was_refused;
 }
 

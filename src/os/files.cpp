@@ -70,6 +70,8 @@ std::string follow_links(const char* path) {
 
 }  // namespace
 
+bool is_readable(const char* path) { return access(path, R_OK) == 0; }
+
 MappedFile map_file(const char* path) {
   const NoCancellation no_cancellation;
   // Opening a pipe would otherwise wait for a writer.

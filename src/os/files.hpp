@@ -12,6 +12,8 @@ struct MappedFile {
   size_t size = 0;
 };
 
+bool is_readable(const char* path);
+
 // Read-only, and shared with every other process that maps it.
 MappedFile map_file(const char* path);
 

@@ -1,33 +1,47 @@
 // A value that each thread makes at its first use and that goes when the thread does.
+//
+// A thread_local with a destructor would not do. It cannot report a lack of memory, and it is dead
+// in the calls that other destructors make while the thread exits.
 #pragma once
 
-#include <pthread.h>
-
 #include <memory>
-#include <new>
-#include <optional>
-
-#include "src/os/once.hpp"
 
 namespace gemm8::detail {
 
-template <class T>
-std::optional<pthread_key_t> create_thread_key() noexcept {
-  pthread_key_t key{};
-  if (pthread_key_create(&key, [](void* value) { delete static_cast<T*>(value); }) != 0) return {};
-  return key;
-}
+// A link in a thread's list of values.
+struct ThreadValue {
+  virtual ~ThreadValue() = default;
+  std::unique_ptr<ThreadValue> older;
+};
 
-// Unlike a thread_local with a destructor, it can report a lack of memory, and it still works in
-// calls that other destructors make while the thread exits. Null if the process is out of keys.
+void keep_until_thread_exit(std::unique_ptr<ThreadValue> value);
+
+template <class T>
+class PerThread final : public ThreadValue {
+ public:
+  ~PerThread() override { current_ = nullptr; }
+
+  static T* get() {
+    T* value = current_;
+    return value != nullptr ? value : create();
+  }
+
+ private:
+  [[gnu::cold, gnu::noinline]] static T* create() {
+    auto made = std::make_unique<PerThread>();
+    T* value = &made->value_;
+    keep_until_thread_exit(std::move(made));
+    return current_ = value;
+  }
+
+  static inline thread_local constinit T* current_ = nullptr;
+  T value_{};
+};
+
+// The calling thread's T, never null. The first call may throw std::bad_alloc.
 template <class T>
 T* per_thread() {
-  const std::optional<pthread_key_t>& key = once<create_thread_key<T>>();
-  if (!key) return nullptr;
-  if (void* value = pthread_getspecific(*key)) return static_cast<T*>(value);
-  auto value = std::make_unique<T>();
-  if (pthread_setspecific(*key, value.get()) != 0) throw std::bad_alloc();
-  return value.release();
+  return PerThread<T>::get();
 }
 
 }  // namespace gemm8::detail

@@ -5,6 +5,7 @@
 
 #include "src/base/error.hpp"
 #include "src/base/view.hpp"
+#include "src/quantize/quantization.hpp"
 
 namespace gemm8::detail {
 
@@ -72,16 +73,6 @@ View check_integers(const gemm8_operand& operand, int64_t rows, int64_t columns,
                     const char* name);
 View check_floats(const gemm8_operand& operand, int64_t rows, int64_t columns, OneOf<Form> forms,
                   const char* name);
-
-// How a float operand becomes bytes.
-struct Quantization {
-  gemm8_range range = GEMM8_RANGE_GIVEN;
-  Form form = Form::none;  // of a found scale
-  Type type = Type::none;  // of the bytes
-  bool narrow = false;
-
-  bool operator==(const Quantization&) const = default;
-};
 
 // For an operand of `source` type with the given scale and zero point. Where that is a byte type
 // already, `quantization` must be all zero, and the result just names the type.

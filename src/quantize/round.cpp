@@ -1,6 +1,7 @@
 #include "src/quantize/round.hpp"
 
 #include <algorithm>
+#include <cassert>
 #include <cmath>
 
 #include "src/base/transpose.hpp"
@@ -37,6 +38,7 @@ void round_lines(Reader read, int64_t lines, int64_t length, const Columns& __re
 
 View round_to_bytes(const View& values, int64_t rows, int64_t columns, const float* scales,
                     const int32_t* zero_points, const Quantization& how, uint8_t* bytes) {
+  assert(columns <= kMaxRoundedColumns && is_byte(how.type));
   const float least = how.type == Type::u8 ? 0 : -128;
   const float reach = how.narrow ? 127 : INFINITY;
   Columns each;

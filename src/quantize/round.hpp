@@ -1,7 +1,8 @@
 // Float weights to bytes, as gemm8_quantization defines it.
 #pragma once
 
-#include "src/problem/arguments.hpp"
+#include "src/base/view.hpp"
+#include "src/quantize/quantization.hpp"
 
 namespace gemm8::detail {
 

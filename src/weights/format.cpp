@@ -2,13 +2,14 @@
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
+static_assert(XXH_VERSION_NUMBER >= 800, "XXH3 gives other checksums before xxHash 0.8.0");
 
 #include <algorithm>
 #include <cstdlib>
 
+#include "src/base/error.hpp"
 #include "src/base/scalar.hpp"
 #include "src/os/memory.hpp"
-#include "src/problem/arguments.hpp"
 
 namespace gemm8::detail {
 namespace {
@@ -91,7 +92,8 @@ PackedHeader check_envelope(const std::byte* image, size_t size, const char* sou
 }
 
 PackedShape check_shape(const PackedHeader& header, const char* source) {
-  if (header.k_group != 0 || header.weight_bits != kWeightBits || !kByteTypes.has(header.type) ||
+  if (header.k_group != 0 || header.weight_bits != kWeightBits ||
+      (header.type != GEMM8_U8 && header.type != GEMM8_S8) ||
       header.reserved != decltype(header.reserved){}) {
     fail(GEMM8_BAD_FORMAT,
          "%s needs a later version of this library: it has type %d, %u-bit weights, a K group of "

@@ -5,62 +5,18 @@
 
 #include "src/base/scalar.hpp"
 #include "src/base/transpose.hpp"
-#include "src/host/execution.hpp"
-#include "src/problem/sized.hpp"
 #include "src/quantize/range.hpp"
 #include "src/quantize/round.hpp"
-#include "src/weights/format.hpp"
 #include "src/weights/panels.hpp"
 
 namespace gemm8::detail {
 namespace {
-
-// A validated gemm8_pack_desc.
-struct Source {
-  PackedShape shape;
-  View b;
-  View scale;
-  View zero_point;
-  View bias;
-  Quantization quantization;
-};
-
-void check_batch_stride(const View& view, int64_t count, const char* name) {
-  constexpr int64_t kMaxElements = int64_t{1} << 54;
-  if (count == 1 || view.batch_strides == nullptr) return;
-  check_range(view.batch_strides[0], 0, kMaxElements / count, name);
-}
 
 View member(View view, int64_t index) {
   if (index > 0 && view.data != nullptr && view.batch_strides != nullptr) {
     view.data += index * view.batch_strides[0] * size_of(view.type);
   }
   return view;
-}
-
-Source check_source(const gemm8_pack_desc& desc) {
-  const int64_t k = check_dimension(desc.k, "k");
-  const int64_t n = check_dimension(desc.n, "n");
-  const int64_t count = std::max<int64_t>(1, check_dimension(desc.count, "count"));
-  Source source{.b = check_matrix(desc.b, k, n, kByteOrFloatTypes, "b"),
-                .scale = check_floats(desc.scale, k, n, kColumnForms, "scale"),
-                .zero_point = check_integers(desc.zero_point, k, n, kColumnForms, "zero_point"),
-                .bias = check_floats(desc.bias, k, n, kColumnForms, "bias")};
-  source.quantization = check_quantization(desc.quantization, source.b.type, source.scale,
-                                           source.zero_point, kColumnForms, "quantization");
-  check_batch_stride(source.b, count, "b.batch_strides[0]");
-  check_batch_stride(source.scale, count, "scale.batch_strides[0]");
-  check_batch_stride(source.zero_point, count, "zero_point.batch_strides[0]");
-  check_batch_stride(source.bias, count, "bias.batch_strides[0]");
-  const gemm8_range range = source.quantization.range;
-  source.shape = {.k = k,
-                  .n = n,
-                  .count = count,
-                  .type = source.quantization.type,
-                  .has_scales = source.scale || range != GEMM8_RANGE_GIVEN,
-                  .has_zero_points = source.zero_point || range == GEMM8_RANGE_ASYMMETRIC,
-                  .has_bias = static_cast<bool>(source.bias)};
-  return source;
 }
 
 // The places of one matrix in a new image. The last three may be null.
@@ -85,7 +41,7 @@ void copy_per_column(const View& from, int64_t n, T (*read)(const void*, Type), 
   for (int64_t j = 0; from && j < n; ++j) to[j] = read(from.at(0, j), from.type);
 }
 
-void find_scales(const Source& source, const View& b, const Target& to, Isa isa) {
+void find_scales(const PackSource& source, const View& b, const Target& to, Isa isa) {
   const int64_t k = source.shape.k;
   const int64_t n = source.shape.n;
   const gemm8_range range = source.quantization.range;
@@ -99,7 +55,7 @@ void find_scales(const Source& source, const View& b, const Target& to, Isa isa)
 }
 
 // A strip of columns at a time, so that the bytes never exist twice.
-void quantize_and_pack(const Source& source, const View& b, const Target& to, Isa isa) {
+void quantize_and_pack(const PackSource& source, const View& b, const Target& to, Isa isa) {
   const int64_t k = source.shape.k;
   const int64_t n = source.shape.n;
   std::vector<uint8_t> strip(k * std::min(n, kMaxRoundedColumns));
@@ -115,13 +71,10 @@ void quantize_and_pack(const Source& source, const View& b, const Target& to, Is
 
 }  // namespace
 
-std::unique_ptr<gemm8_packed> pack(const gemm8_pack_desc& desc) {
-  const Source source = check_source(desc);
+std::unique_ptr<gemm8_packed> pack(const PackSource& source, Isa isa) {
   const int64_t k = source.shape.k;
   const int64_t n = source.shape.n;
-  check_data(source.b, k, n, "b");
   std::unique_ptr<gemm8_packed> packed = allocate_packed(source.shape);
-  const Isa isa = default_isa();
   for (int64_t index = 0; n > 0 && index < packed->count; ++index) {
     const Target to = target_of(*packed, index);
     const View b = member(source.b, index);
@@ -139,38 +92,3 @@ std::unique_ptr<gemm8_packed> pack(const gemm8_pack_desc& desc) {
 }
 
 }  // namespace gemm8::detail
-
-using namespace gemm8::detail;
-
-gemm8_status gemm8_pack(const gemm8_pack_desc* desc, gemm8_packed** packed) {
-  return guarded([&] {
-    check_pointer(packed, "packed");
-    *packed = pack(*Sized(desc, "desc")).release();
-  });
-}
-
-gemm8_status gemm8_pack_size(const gemm8_pack_desc* desc, size_t* bytes) {
-  return guarded([&] {
-    check_pointer(bytes, "bytes");
-    *bytes = image_bytes(check_source(*Sized(desc, "desc")).shape);
-  });
-}
-
-void gemm8_packed_destroy(gemm8_packed* packed) { delete packed; }
-
-gemm8_status gemm8_packed_get_info(const gemm8_packed* packed, gemm8_packed_info* info) {
-  return guarded([&] {
-    check_pointer(packed, "packed");
-    write_sized(info, "info",
-                {.k = packed->k,
-                 .n = packed->n,
-                 .count = packed->count,
-                 .type = static_cast<gemm8_type>(packed->type),
-                 .bytes = packed->image_bytes,
-                 .vector_stride = packed->padded_n(),
-                 .column_sums = packed->column_sums,
-                 .scales = packed->scales,
-                 .zero_points = packed->zero_points,
-                 .bias = packed->bias});
-  });
-}

@@ -1,11 +1,23 @@
-// Making packed weights from a descriptor.
+// Making packed weights from a plain matrix.
 #pragma once
 
-#include "src/weights/packed.hpp"
+#include "src/base/view.hpp"
+#include "src/quantize/quantization.hpp"
+#include "src/weights/format.hpp"
 
 namespace gemm8::detail {
 
-// What gemm8_pack does, for other entries. Validates all but `desc.size`, and throws.
-std::unique_ptr<gemm8_packed> pack(const gemm8_pack_desc& desc);
+// A validated gemm8_pack_desc.
+struct PackSource {
+  PackedShape shape;
+  View b;
+  View scale;
+  View zero_point;
+  View bias;
+  Quantization quantization;
+};
+
+// `isa` changes only the speed.
+std::unique_ptr<gemm8_packed> pack(const PackSource& source, Isa isa);
 
 }  // namespace gemm8::detail

@@ -1,9 +1,9 @@
-// New packed weights from some columns of others. No column that was not chosen is read.
-#include <algorithm>
-#include <cstring>
-#include <span>
+#include "src/weights/select.hpp"
 
-#include "src/problem/arguments.hpp"
+#include <algorithm>
+#include <cassert>
+#include <cstring>
+
 #include "src/weights/format.hpp"
 
 namespace gemm8::detail {
@@ -25,13 +25,12 @@ void gather_panel(const std::byte* from, int64_t panel_size, std::span<const int
   }
 }
 
-std::unique_ptr<gemm8_packed> select(const gemm8_packed& from, std::span<const int32_t> columns) {
+}  // namespace
+
+std::unique_ptr<gemm8_packed> select_columns(const gemm8_packed& from,
+                                             std::span<const int32_t> columns) {
   const int64_t n = std::ssize(columns);
-  for (int64_t j = 0; j < n; ++j) {
-    if (columns[j] >= 0 && columns[j] < from.n) continue;
-    fail(GEMM8_INVALID_ARGUMENT, "columns[%ld] is %d, but the weights have %ld columns", j,
-         columns[j], from.n);
-  }
+  assert(std::ranges::all_of(columns, [&](int32_t j) { return j >= 0 && j < from.n; }));
   std::unique_ptr<gemm8_packed> to =
       allocate_packed({from.k, n, from.count, from.type, from.scales != nullptr,
                        from.zero_points != nullptr, from.bias != nullptr});
@@ -55,17 +54,4 @@ std::unique_ptr<gemm8_packed> select(const gemm8_packed& from, std::span<const i
   return to;
 }
 
-}  // namespace
 }  // namespace gemm8::detail
-
-using namespace gemm8::detail;
-
-gemm8_status gemm8_packed_select(const gemm8_packed* packed, const int32_t* columns,
-                                 int64_t column_count, gemm8_packed** selected) {
-  return guarded([&] {
-    check_pointer(packed, "packed");
-    check_pointer(selected, "selected");
-    if (check_dimension(column_count, "column_count") > 0) check_pointer(columns, "columns");
-    *selected = select(*packed, {columns, static_cast<size_t>(column_count)}).release();
-  });
-}

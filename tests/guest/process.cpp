@@ -52,7 +52,8 @@ void run_again(std::vector<std::string> variables) {
   const std::string output = read_file(directory / "out");
   EXPECT_EQ(read_file(directory / "err"), "");
   ASSERT_EQ(status, 0) << output;
-  if (output.find("[  PASSED  ] 1 test") == std::string::npos) GTEST_SKIP() << output;
+  if (output.find("[  SKIPPED ] 1 test") != std::string::npos) GTEST_SKIP() << output;
+  ASSERT_NE(output.find("[  PASSED  ] 1 test"), std::string::npos) << "it left early:\n" << output;
 }
 
 }  // namespace

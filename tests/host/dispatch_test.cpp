@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "src/base/error.hpp"
+#include "src/api/guarded.hpp"
 #include "src/host/cpu.hpp"
 #include "src/host/execution.hpp"
 #include "src/host/settings.hpp"
@@ -22,47 +22,40 @@ bool must_not_be_asked() {
   return false;
 }
 
-// Every bit of every word is set.
-HostFacts ideal_host() { return {{~0U, ~0U, ~0U, ~0U, ~0U, ~0U}, Isa::amx, yes, yes}; }
+// It has every feature.
+HostFacts ideal_host() { return {~0U, Isa::amx, yes, yes}; }
 
 std::string obstacle(const HostFacts& host, Isa isa) {
   const char* text = find_obstacle(host, isa);
   return text == nullptr ? "" : text;
 }
 
-TEST(IsaRules, EachMissingBitGivesTheNextIsaAndIsNamed) {
+TEST(IsaRules, EachMissingFeatureGivesTheNextIsaAndIsNamed) {
   const struct {
-    uint32_t CpuFeatures::*word;
-    int bit;
+    CpuFeatures feature;
     Isa lost;
     Isa best;
     const char* name;
   } rows[] = {
-      {&CpuFeatures::leaf7_edx, 24, Isa::amx, Isa::avx512_vnni, "AMX-TILE"},
-      {&CpuFeatures::leaf7_edx, 25, Isa::amx, Isa::avx512_vnni, "AMX-INT8"},
-      {&CpuFeatures::xcr0, 17, Isa::amx, Isa::avx512_vnni, "XCR0"},
-      {&CpuFeatures::xcr0, 18, Isa::amx, Isa::avx512_vnni, "XCR0"},
-      {&CpuFeatures::leaf7_ebx, 16, Isa::amx, Isa::avx_vnni, "AVX512F"},
-      {&CpuFeatures::leaf7_ebx, 17, Isa::avx512_vnni, Isa::avx_vnni, "AVX512DQ"},
-      {&CpuFeatures::leaf7_ebx, 30, Isa::avx512_vnni, Isa::avx_vnni, "AVX512BW"},
-      {&CpuFeatures::leaf7_ebx, 31, Isa::avx512_vnni, Isa::avx_vnni, "AVX512VL"},
-      {&CpuFeatures::leaf7_ecx, 11, Isa::avx512_vnni, Isa::avx_vnni, "AVX512-VNNI"},
-      {&CpuFeatures::xcr0, 5, Isa::avx512_vnni, Isa::avx_vnni, "XCR0"},
-      {&CpuFeatures::xcr0, 6, Isa::avx512_vnni, Isa::avx_vnni, "XCR0"},
-      {&CpuFeatures::xcr0, 7, Isa::avx512_vnni, Isa::avx_vnni, "XCR0"},
-      {&CpuFeatures::leaf7_1_eax, 4, Isa::avx_vnni, Isa::amx, "AVX-VNNI"},
-      {&CpuFeatures::leaf7_ebx, 5, Isa::amx, Isa::portable, "AVX2"},
-      {&CpuFeatures::leaf7_ebx, 8, Isa::avx2, Isa::portable, "BMI2"},
-      {&CpuFeatures::leaf1_ecx, 12, Isa::avx2, Isa::portable, "FMA"},
-      {&CpuFeatures::leaf1_ecx, 28, Isa::avx2, Isa::portable, "AVX"},
-      {&CpuFeatures::leaf1_ecx, 29, Isa::avx2, Isa::portable, "F16C"},
-      {&CpuFeatures::xcr0, 1, Isa::avx2, Isa::portable, "XCR0"},
-      {&CpuFeatures::xcr0, 2, Isa::avx2, Isa::portable, "XCR0"},
+      {feature::kAmxTile, Isa::amx, Isa::avx512_vnni, "AMX-TILE"},
+      {feature::kAmxInt8, Isa::amx, Isa::avx512_vnni, "AMX-INT8"},
+      {feature::kAmxState, Isa::amx, Isa::avx512_vnni, "XCR0"},
+      {feature::kAvx512F, Isa::amx, Isa::avx_vnni, "AVX512F"},
+      {feature::kAvx512Dq, Isa::avx512_vnni, Isa::avx_vnni, "AVX512DQ"},
+      {feature::kAvx512Bw, Isa::avx512_vnni, Isa::avx_vnni, "AVX512BW"},
+      {feature::kAvx512Vl, Isa::avx512_vnni, Isa::avx_vnni, "AVX512VL"},
+      {feature::kAvx512Vnni, Isa::avx512_vnni, Isa::avx_vnni, "AVX512-VNNI"},
+      {feature::kAvxVnni, Isa::avx_vnni, Isa::amx, "AVX-VNNI"},
+      {feature::kAvx2, Isa::amx, Isa::portable, "AVX2"},
+      {feature::kBmi2, Isa::avx2, Isa::portable, "BMI2"},
+      {feature::kFma, Isa::avx2, Isa::portable, "FMA"},
+      {feature::kAvx, Isa::avx2, Isa::portable, "AVX"},
+      {feature::kF16c, Isa::avx2, Isa::portable, "F16C"},
   };
   EXPECT_EQ(find_best_isa(ideal_host()), Isa::amx);
   for (const auto& row : rows) {
     HostFacts host = ideal_host();
-    host.cpu.*row.word &= ~(1U << row.bit);
+    host.cpu &= ~row.feature;
     if (row.best != Isa::amx) host.may_use_tiles = must_not_be_asked;
     EXPECT_EQ(find_best_isa(host), row.best) << row.name;
     EXPECT_NE(obstacle(host, row.lost).find(row.name), std::string::npos) << row.name;
@@ -70,7 +63,7 @@ TEST(IsaRules, EachMissingBitGivesTheNextIsaAndIsNamed) {
 }
 
 TEST(IsaRules, AgreeWithTheCompilersViewOfThisCpu) {
-  const HostFacts host{probe_cpu().features, Isa::amx, yes, yes};
+  const HostFacts host{cpu_features(), Isa::amx, yes, yes};
   EXPECT_EQ(obstacle(host, Isa::avx2).empty(), __builtin_cpu_supports("avx2") != 0);
   EXPECT_EQ(obstacle(host, Isa::avx512_vnni).empty(), __builtin_cpu_supports("avx512vnni") != 0);
 }
@@ -96,7 +89,7 @@ TEST(IsaRules, NothingAboveTheCapIsAskedFor) {
     EXPECT_NE(obstacle(host, Isa::amx).find("GEMM8_MAX_ISA"), std::string::npos);
   }
   host = ideal_host();
-  host.cpu.leaf7_1_eax = 0;
+  host.cpu &= ~feature::kAvxVnni;
   host.cap = Isa::avx_vnni;
   EXPECT_EQ(find_best_isa(host), Isa::avx2);
 }

@@ -5,7 +5,7 @@
 #include <random>
 #include <thread>
 
-#include "src/base/error.hpp"
+#include "src/api/guarded.hpp"
 #include "src/host/kernel_cache.hpp"
 #include "src/host/workspace.hpp"
 #include "src/os/code_pages.hpp"
@@ -112,7 +112,7 @@ TEST(Workspaces, TheThreadsIsReusedButNeverShared) {
 }
 
 TEST(Workspaces, ALargeOneStartsOnAHugePage) {
-  EXPECT_EQ(address_of(Workspace({}, kHugePageBytes)) % kHugePageBytes, Workspace::kAlignment);
+  EXPECT_EQ(address_of(Workspace({}, kHugePageBytes)) % kHugePageBytes, 0);
 }
 
 }  // namespace

@@ -19,14 +19,7 @@ uint16_t to_bf16(uint32_t bits) {
 }
 
 uint16_t to_f16(uint32_t bits) {
-  const uint32_t sign = bits >> 16 & 0x8000U;
-  const uint32_t magnitude = bits & 0x7FFFFFFFU;
-  if (magnitude > 0x7F800000U) return 0x7E00;
-  if (magnitude >= 0x477FF000U) return sign | 0x7C00U;  // 65520 and up round to infinity
-  if (magnitude < 0x38800000U) {  // a denormal: adding 0.5 rounds to a multiple of 2^-24
-    return sign | (std::bit_cast<uint32_t>(std::bit_cast<float>(magnitude) + 0.5F) & 0x7FFU);
-  }
-  return sign | (magnitude - (112U << 23) + 0xFFFU + (magnitude >> 13 & 1)) >> 13;
+  return fp16_ieee_from_fp32_value(std::bit_cast<float>(without_other_nans(bits)));
 }
 
 template <class Integer>

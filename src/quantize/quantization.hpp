@@ -1,0 +1,18 @@
+// A validated gemm8_quantization.
+#pragma once
+
+#include "src/base/types.hpp"
+
+namespace gemm8::detail {
+
+// How a float operand becomes bytes.
+struct Quantization {
+  gemm8_range range = GEMM8_RANGE_GIVEN;
+  Form form = Form::none;  // of a found scale
+  Type type = Type::none;  // of the bytes
+  bool narrow = false;
+
+  bool operator==(const Quantization&) const = default;
+};
+
+}  // namespace gemm8::detail
