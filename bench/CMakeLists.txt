@@ -1,5 +1,7 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(pugixml REQUIRED)
+find_path(GEMM8_FMT_INCLUDE_DIR fmt/core.h REQUIRED)
 find_path(GEMM8_ZYDIS_INCLUDE_DIR Zydis/Zydis.h REQUIRED)
 find_library(GEMM8_ZYDIS_LIBRARY Zydis REQUIRED)
 
@@ -11,6 +13,9 @@ file(GLOB sources CONFIGURE_DEPENDS
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(gemm8_driver STATIC ${sources})
 target_include_directories(gemm8_driver SYSTEM PRIVATE ${GEMM8_ZYDIS_INCLUDE_DIR})
+target_include_directories(gemm8_driver SYSTEM PRIVATE ${GEMM8_FMT_INCLUDE_DIR})
+target_compile_definitions(gemm8_driver PRIVATE FMT_HEADER_ONLY)
+target_link_libraries(gemm8_driver PRIVATE pugixml::pugixml)
 target_link_libraries(gemm8_driver
   PUBLIC gemm8_case gemm8_ref gemm8_static
   PRIVATE nlohmann_json::nlohmann_json xxhash::xxhash ${GEMM8_ZYDIS_LIBRARY})

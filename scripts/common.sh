@@ -3,8 +3,8 @@
 set -euo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+# shellcheck disable=SC2034  # for the scripts that source this
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/gemm8
-unpacked=$cache/debian  # packages that scripts/setup could not install, for want of root
 jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 
 die() {
@@ -12,17 +12,8 @@ die() {
   exit 2
 }
 
-# setup GROUP...: installs what is missing and makes it visible.
-setup() {
-  "$root/scripts/setup" "$@"
-  [[ -d $unpacked/usr ]] || return 0
-  local libraries=$unpacked/usr/lib/x86_64-linux-gnu:$unpacked/usr/lib
-  export PATH=$unpacked/usr/bin:$PATH
-  export LD_LIBRARY_PATH=$libraries${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
-  export LIBRARY_PATH=$libraries${LIBRARY_PATH:+:$LIBRARY_PATH}
-  export CPLUS_INCLUDE_PATH=$unpacked/usr/include${CPLUS_INCLUDE_PATH:+:$CPLUS_INCLUDE_PATH}
-  export CMAKE_PREFIX_PATH=$unpacked/usr${CMAKE_PREFIX_PATH:+:$CMAKE_PREFIX_PATH}
-}
+# setup GROUP...: installs what is missing.
+setup() { "$root/scripts/setup" "$@"; }
 
 # quietly COMMAND...: shows the output only if COMMAND fails.
 quietly() {

@@ -1,5 +1,6 @@
 #include "bench/driver/runner.hpp"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <array>
@@ -9,7 +10,6 @@
 #include "bench/driver/case/read.hpp"
 #include "bench/driver/data/signals.hpp"
 #include "bench/driver/library.hpp"
-#include "bench/driver/print.hpp"
 
 namespace gemm8::driver {
 namespace {
@@ -41,15 +41,15 @@ ref::Verdict consult(ref::Oracle& oracle, const Problem& problem) {
 std::string describe(const ref::Verdict& verdict, const ref::Mismatch& wrong, const Case& c) {
   // Enough digits to tell any two values of s32, or of f32, apart.
   const auto shown = [digits = c.c.type == GEMM8_S32 ? 10 : 9](double value) {
-    return std::isnan(value) ? std::string("NaN") : printed("%.*g", digits, value);
+    return std::isnan(value) ? std::string("NaN") : fmt::format("{:.{}g}", value, digits);
   };
   std::string right = shown(wrong.low);
   if (wrong.low < wrong.high) right += " to " + shown(wrong.high);
   if (std::isnan(wrong.low)) right = "the fixed NaN pattern";
   const bool has_members = !c.batch_dims.empty() || c.pointers > 0;
-  return printed("C[%ld][%ld]%s is %s, expected %s (%ld of %ld elements are wrong)", wrong.row,
-                 wrong.column, has_members ? printed(" of matrix %ld", wrong.batch).c_str() : "",
-                 shown(wrong.got).c_str(), right.c_str(), verdict.wrong, verdict.elements);
+  return fmt::format("C[{}][{}]{} is {}, expected {} ({} of {} elements are wrong)", wrong.row,
+                     wrong.column, has_members ? fmt::format(" of matrix {}", wrong.batch) : "",
+                     shown(wrong.got), right, verdict.wrong, verdict.elements);
 }
 
 double best_time(Problem& problem, const Run& run, double budget) {
@@ -82,7 +82,7 @@ const char* name_of(Fill fill) {
 
 const char* name_of(Guard guard) { return guard == Guard::after ? "after" : "before"; }
 
-std::string hex(uint64_t checksum) { return printed("%016lx", checksum); }
+std::string hex(uint64_t checksum) { return fmt::format("{:016x}", checksum); }
 
 double physical_memory() {
   return static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
@@ -109,11 +109,12 @@ Result Runner::run_on(gemm8_isa isa, const Case& c, std::optional<Problem>& prob
                 .threads = settings_.threads > 0 ? settings_.threads : gemm8_get_num_threads()};
   if (!c.skip.empty()) return set(result, Status::skipped, c.skip);
   if (const char* obstacle = gemm8_isa_obstacle(result.isa)) {
-    return set(result, Status::skipped, printed("%s: %s", gemm8_isa_name(result.isa), obstacle));
+    return set(result, Status::skipped,
+               fmt::format("{}: {}", gemm8_isa_name(result.isa), obstacle));
   }
   if (bytes_needed(c) > settings_.memory_limit) {
     return set(result, Status::skipped,
-               printed("needs more than --memory=%.3g GiB", settings_.memory_limit / 0x1p30));
+               fmt::format("needs more than --memory={:.3g} GiB", settings_.memory_limit / 0x1p30));
   }
   try {
     if (problem) {
@@ -183,8 +184,8 @@ void Runner::judge(const Problem& problem, const Result* first, Result& result) 
     if (verdict.elements >= kFewestToMistrust && verdict.pinned * 10 > verdict.elements * 9 &&
         !problem.is_degenerate) {
       set(result, Status::mistrusted,
-          printed("%ld of %ld elements are zero, clipped or saturated", verdict.pinned,
-                  verdict.elements));
+          fmt::format("{} of {} elements are zero, clipped or saturated", verdict.pinned,
+                      verdict.elements));
     }
   }
   if (first != nullptr)
@@ -201,14 +202,15 @@ std::string command_to_repeat(const std::string& line, const Result& result,
   std::string command = "gemm8 check";
   if (settings.implementation.calls_gemm8) {
     // It takes more than one ISA to see that they differ.
-    command += printed(" --isa=%s", settings.isas.size() > 1 ? "all" : gemm8_isa_name(result.isa));
+    command +=
+        fmt::format(" --isa={}", settings.isas.size() > 1 ? "all" : gemm8_isa_name(result.isa));
   } else {
     command += " --impl=" + settings.implementation.name;
   }
-  command += printed(" --threads=%d", result.threads);
+  command += fmt::format(" --threads={}", result.threads);
   const DataOptions& data = settings.data;
-  if (data.fill != Fill::full) command += printed(" --fill=%s", name_of(data.fill));
-  if (data.seed != 0) command += printed(" --seed=%lu", data.seed);
+  if (data.fill != Fill::full) command += fmt::format(" --fill={}", name_of(data.fill));
+  if (data.seed != 0) command += fmt::format(" --seed={}", data.seed);
   if (data.guard != Guard::after) command += " --guard=before";
   return command + " --case='" + line + "'";
 }

@@ -75,7 +75,7 @@ DotLoop generate(Tile tile, Emit step, Emit enter = nothing, Emit leave = nothin
 
   // Random bytes, because the clock can depend on how many bits toggle.
   const auto data =
-      std::make_shared<Buffer>(random_values(3 * kOperandBytes, GEMM8_S8, Fill::kFull, 1));
+      std::make_shared<Buffer>(random_values(3 * kOperandBytes, GEMM8_S8, Fill::full, 1));
   for (uint8_t& variant : data->as<uint8_t>().last(kOperandBytes))
     variant = variant % kVariants * 32;
   return {[code, data] { code->getCode<void (*)(void*)>()(data->data()); },

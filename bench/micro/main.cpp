@@ -90,7 +90,7 @@ void elementwise(State& state, Fusion fusion) {
 
 void pack(State& state, gemm8_type type, gemm8_layout layout) {
   constexpr int64_t kSide = 2064;
-  const Buffer weights = random_values(kSide * kSide, type, Fill::kBell, 1);
+  const Buffer weights = random_values(kSide * kSide, type, Fill::bell, 1);
   const Buffer copy(weights.size());
   Sized<gemm8_pack_desc> desc;
   desc.k = desc.n = kSide;
@@ -105,7 +105,7 @@ void pack(State& state, gemm8_type type, gemm8_layout layout) {
 void select_columns(State& state) {
   constexpr int64_t kChosen = 176;
   const auto shortlist_of = [](int64_t vocabulary) -> Run {
-    const Workload layer({.m = 1, .n = vocabulary, .k = 256, .fill = Fill::kBell});
+    const Workload layer({.m = 1, .n = vocabulary, .k = 256, .fill = Fill::bell});
     const gemm8_matmul_desc& desc = layer.matmul();
     const auto packed = std::make_shared<Packed>(
         Packed::pack(desc.k, desc.n, desc.b, desc.b_scale, {}, desc.epilogue.bias));
@@ -177,8 +177,8 @@ void batch(State& state) {
   static constexpr int64_t kDepth = 64;
   static constexpr int64_t kInputStep = kSide * kDepth;
   static constexpr int64_t kOutputStep = kSide * kSide;
-  const Buffer a = random_values(kCount * kInputStep, GEMM8_U8, Fill::kFull, 1);
-  const Buffer b = random_values(kCount * kInputStep, GEMM8_S8, Fill::kFull, 2);
+  const Buffer a = random_values(kCount * kInputStep, GEMM8_U8, Fill::full, 1);
+  const Buffer b = random_values(kCount * kInputStep, GEMM8_S8, Fill::full, 2);
   const Buffer c(kCount * kOutputStep * sizeof(int32_t));
   Matmul one(kSide, kSide, kDepth, row_major(a.as<uint8_t>().data()),
              row_major(b.as<int8_t>().data()), row_major(c.as<int32_t>().data()));
@@ -203,8 +203,8 @@ void batch(State& state) {
 void find_row_scales(State& state, gemm8_range range) {
   const gemm8_type quantized_type = range == GEMM8_RANGE_ASYMMETRIC ? GEMM8_U8 : GEMM8_S8;
   const Workload layer(
-      {.m = 8, .n = 1024, .k = 1024, .a_type = quantized_type, .fill = Fill::kBell});
-  const Buffer floats = random_values(8 * 1024, GEMM8_F32, Fill::kBell, 1);
+      {.m = 8, .n = 1024, .k = 1024, .a_type = quantized_type, .fill = Fill::bell});
+  const Buffer floats = random_values(8 * 1024, GEMM8_F32, Fill::bell, 1);
   gemm8_matmul_desc dynamic = layer.matmul();
   dynamic.a = {floats.data(), GEMM8_F32};
   dynamic.a_quantization = {range, GEMM8_PER_ROW};

@@ -4,55 +4,35 @@
 #include <cmath>
 #include <cstring>
 #include <new>
-#include <numbers>
-#include <random>
 
+#include "bench/common/random.hpp"
 #include "gemm8/gemm8.hpp"
 
 namespace gemm8::bench {
 namespace {
 
 constexpr size_t kLine = 64;
-// The largest of a few thousand normal values is about 3.6 standard deviations.
-constexpr double kBellSpread = 127 / 3.6;
 
 size_t size_of(gemm8_type type) { return type == GEMM8_U8 || type == GEMM8_S8 ? 1 : 4; }
 
-// The value that each 16-bit random number stands for.
-std::vector<int8_t> quantiles(Fill fill) {
-  constexpr int kCount = 1 << 16;
-  std::vector<int8_t> table;
-  for (int value = fill == Fill::kFull ? -128 : -127; value < 127; ++value) {
-    const double share = fill == Fill::kFull
-                             ? (value + 129) / 256.0
-                             : std::erfc(-(value + 0.5) / kBellSpread / std::numbers::sqrt2) / 2;
-    table.resize(std::lround(share * kCount), static_cast<int8_t>(value));
-  }
-  table.resize(kCount, 127);
-  return table;
-}
-
 template <typename T>
 void draw(std::span<T> values, int offset, Fill fill, uint64_t seed) {
-  const std::vector<int8_t> table = quantiles(fill);
-  std::mt19937_64 random(seed);
-  uint64_t bits = 0;
+  const Key key = Key(seed) / "workload";
   for (size_t i = 0; i < values.size(); ++i) {
-    bits = i % 4 == 0 ? random() : bits >> 16;
-    values[i] = static_cast<T>(table[bits & 0xFFFF] + offset);
+    const auto byte = static_cast<int>(position(fill, key.bits(i)) >> 24);
+    values[i] = static_cast<T>(byte - 128 + offset);
   }
 }
 
-// Uniform on about [middle - radius, middle + radius].
+// Spread over about [middle - radius, middle + radius].
 Buffer random_floats(int64_t count, double middle, double radius, uint64_t seed) {
-  Buffer buffer = random_values(count, GEMM8_F32, Fill::kFull, seed);
+  Buffer buffer = random_values(count, GEMM8_F32, Fill::full, seed);
   for (float& value : buffer.as<float>()) value = static_cast<float>(middle + value * radius / 128);
   return buffer;
 }
 
 double root_mean_square(gemm8_type type, Fill fill) {
-  return std::hypot(fill == Fill::kFull ? 256 / std::sqrt(12) : kBellSpread,
-                    type == GEMM8_U8 ? 128 : 0);
+  return std::hypot(128 * std::sqrt(variance_of(fill)), type == GEMM8_U8 ? 128 : 0);
 }
 
 double spread_of_sums(const Work& work, int64_t depth) {

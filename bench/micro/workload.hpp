@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "bench/common/fill.hpp"
 #include "gemm8/gemm8.h"
 
 namespace gemm8::bench {
@@ -36,11 +37,6 @@ enum class Kind { kMatmul, kElementwise, kConvolution };
 // All but the first start with a scale and a bias per column.
 enum class Fusion { kNone, kBias, kRelu, kResidual, kGeluClip };
 
-enum class Fill {
-  kFull,  // every byte value, equally often
-  kBell,  // normal, as trained weights are when scaled to +-127
-};
-
 struct Work {
   Kind kind = Kind::kMatmul;
   int64_t m = 0;  // of a convolution: the input's height and width,
@@ -55,7 +51,7 @@ struct Work {
   gemm8_type b_type = GEMM8_S8;
   gemm8_type c_type = GEMM8_F32;
   Fusion fusion = Fusion::kBias;
-  Fill fill = Fill::kFull;
+  Fill fill = Fill::full;
 };
 
 class Workload {

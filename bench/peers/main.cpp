@@ -44,7 +44,7 @@ bench::Work work_from(const json& spec) {
           .b_type = types.at(spec.at("b_type")),
           .c_type = types.at(spec.at("c_type")),
           .fusion = fusions.at(spec.at("fusion")),
-          .fill = spec.at("data") == "bell" ? bench::Fill::kBell : bench::Fill::kFull};
+          .fill = spec.at("data") == "bell" ? bench::Fill::bell : bench::Fill::full};
 }
 
 void cap_all(const std::string& name) {

@@ -2,3 +2,4 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(gemm8_case STATIC ${sources})
 target_include_directories(gemm8_case PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+target_compile_options(gemm8_case PRIVATE $<$<CONFIG:Release>:-O1>)  # for a quick first build

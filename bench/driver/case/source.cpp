@@ -14,61 +14,57 @@
 namespace gemm8::driver {
 namespace {
 
-enum class Encoding : uint8_t { utf8, utf16_little, utf16_big };
+using namespace std::string_view_literals;
 
-// Without a byte-order mark, the zero byte of an ASCII character gives UTF-16 away.
-Encoding encoding_of(std::string_view bytes) {
-  if (bytes.size() < 2) return Encoding::utf8;
-  if (bytes.starts_with("\xFF\xFE") || (bytes[0] != 0 && bytes[1] == 0)) {
-    return Encoding::utf16_little;
+// What a file may have in the place of plain ASCII. The first row that fits counts.
+struct LookAlike {
+  std::string_view typed, meant;
+};
+constexpr LookAlike kLookAlikes[] = {
+    {"\r\n", "\n"},
+    {"\r", "\n"},
+    // Blanks, quotes and signs from word processors and web pages.
+    {"\v", " "},
+    {"\f", " "},
+    {"\u00A0", " "},
+    {"\u2000", " "},
+    {"\u2001", " "},
+    {"\u2002", " "},
+    {"\u2003", " "},
+    {"\u2004", " "},
+    {"\u2005", " "},
+    {"\u2006", " "},
+    {"\u2007", " "},
+    {"\u2008", " "},
+    {"\u2009", " "},
+    {"\u200A", " "},
+    {"\u202F", " "},
+    {"\u3000", " "},
+    {"\u201C", "\""},
+    {"\u201D", "\""},
+    {"\u2212", "-"},
+    {"\u00D7", "x"},
+    // A byte-order mark (files are joined with theirs), a zero-width space, DOS's end of file.
+    {"\uFEFF", ""},
+    {"\u200B", ""},
+    {"\x1A", ""}};
+
+// In place, since no replacement is longer than what it replaces.
+void replace_look_alikes(std::string& text) {
+  auto out = text.begin();
+  for (std::string_view rest = text; !rest.empty();) {
+    LookAlike next{rest.substr(0, 1), rest.substr(0, 1)};
+    if (const auto byte = static_cast<unsigned char>(rest[0]); byte < ' ' || byte > '~') {
+      const auto fits = [&](const LookAlike& row) { return rest.starts_with(row.typed); };
+      if (const auto* row = std::ranges::find_if(kLookAlikes, fits); row != std::end(kLookAlikes)) {
+        next = *row;
+      }
+    }
+    for (const char c : next.meant) *out++ = c;
+    rest.remove_prefix(next.typed.size());
   }
-  if (bytes.starts_with("\xFE\xFF") || (bytes[0] == 0 && bytes[1] != 0)) return Encoding::utf16_big;
-  return Encoding::utf8;
+  text.erase(out, text.end());
 }
-
-char32_t take_utf16(std::string_view& bytes, bool is_big) {
-  constexpr char32_t kReplacement = 0xFFFD;
-  const auto peek = [&]() -> char32_t {
-    if (bytes.size() < 2) return kReplacement;
-    return static_cast<unsigned char>(bytes[is_big ? 0 : 1]) << 8 |
-           static_cast<unsigned char>(bytes[is_big ? 1 : 0]);
-  };
-  const char32_t first = peek();
-  bytes.remove_prefix(std::min<size_t>(2, bytes.size()));
-  if (first < 0xD800 || first > 0xDFFF) return first;
-  const char32_t second = peek();
-  if (first > 0xDBFF || second < 0xDC00 || second > 0xDFFF) return kReplacement;
-  bytes.remove_prefix(2);
-  return 0x10000 + ((first - 0xD800) << 10) + (second - 0xDC00);
-}
-
-// What word processors and web pages put in the place of ASCII.
-char32_t plain_form(char32_t code) {
-  if (code >= 0x2000 && code <= 0x200A) return ' ';
-  switch (code) {
-    case '\t':
-    case '\v':
-    case '\f':
-    case 0xA0:
-    case 0x202F:
-    case 0x3000:
-      return ' ';
-    case '\r':
-      return '\n';
-    case 0x201C:
-    case 0x201D:
-      return '"';
-    case 0x2212:
-      return '-';
-    case 0xD7:
-      return 'x';
-    default:
-      return code;
-  }
-}
-
-// A byte-order mark (files are joined with theirs), a zero-width space, DOS's end of file.
-bool is_invisible(char32_t code) { return code == 0xFEFF || code == 0x200B || code == 0x1A; }
 
 }  // namespace
 
@@ -99,36 +95,21 @@ std::string load_file(const std::string& path) {
   return bytes;
 }
 
-Source::Source(std::string_view name, std::string_view bytes) : name_(name) {
-  const Encoding encoding = encoding_of(bytes);
-  text_.reserve(bytes.size());
+Source::Source(std::string_view name, std::string_view bytes) : name_(name), text_(decode(bytes)) {
+  // Single zero bytes are the upper halves of ASCII in UTF-16 that has lost its mark.
+  if (const size_t at = text_.find("\0\0"sv); at != std::string::npos) {
+    const std::string_view before = text().substr(0, at);
+    fail_at(name, 1 + std::ranges::count(before, '\n'), "zero bytes; this is not a text file");
+  }
+  std::erase(text_, '\0');
+  replace_look_alikes(text_);
   int64_t line = 1;
-  size_t line_start = 0;
-  for (char32_t previous = 0; !bytes.empty();) {
-    const char32_t code = encoding == Encoding::utf8
-                              ? take_character(bytes)
-                              : take_utf16(bytes, encoding == Encoding::utf16_big);
-    if (code == 0) fail_at(name, line, "a zero byte; this is not a text file");
-    if (!is_invisible(code) && (code != '\n' || previous != '\r')) append(plain_form(code));
-    previous = code;
-    if (text_.size() > line_start && text_.back() == '\n') {
-      line_start = text_.size();
-      ++line;
-    } else if (text_.size() - line_start > kMaxLineBytes) {
-      fail_at(name, line,
-              "the line is longer than the limit of " + std::to_string(kMaxLineBytes) + " bytes");
-    }
+  for (std::string_view rest = text_; !rest.empty(); ++line) {
+    if (take_until(rest, '\n').size() <= kMaxLineBytes) continue;
+    fail_at(name, line,
+            "the line is longer than the limit of " + std::to_string(kMaxLineBytes) + " bytes");
   }
-}
-
-void Source::append(char32_t code) {
-  if (code < 0x80) {
-    text_ += static_cast<char>(code);
-    return;
-  }
-  const int trailing = 1 + static_cast<int>(code >= 0x800) + static_cast<int>(code >= 0x10000);
-  text_ += static_cast<char>(0xFF80U >> trailing | code >> 6 * trailing);
-  for (int i = trailing - 1; i >= 0; --i) text_ += static_cast<char>(0x80 | (code >> 6 * i & 0x3F));
+  std::ranges::replace(text_, '\t', ' ');
 }
 
 bool Source::next_line(std::string_view& line) {

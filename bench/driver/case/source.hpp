@@ -13,7 +13,7 @@ std::string load_file(const std::string& path);
 
 class Source {
  public:
-  // Takes UTF-8, UTF-16 or Latin-1 with any line ends. Every kind of blank becomes a space.
+  // Takes what decode() does, with any line ends. Every kind of blank becomes a space.
   Source(std::string_view name, std::string_view bytes);
 
   const std::string& name() const { return name_; }
@@ -23,8 +23,6 @@ class Source {
   bool next_line(std::string_view& line);
 
  private:
-  void append(char32_t code);
-
   std::string name_;
   std::string text_;
   size_t position_ = 0;

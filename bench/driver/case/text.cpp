@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <charconv>
 #include <cmath>
 #include <limits>
@@ -13,12 +12,6 @@ namespace {
 
 constexpr size_t kLongestQuote = 60;
 constexpr size_t kLongestListOfChoices = 12;
-
-void append_hex(std::string& text, const char* prefix, char byte) {
-  constexpr std::string_view kDigits = "0123456789ABCDEF";
-  const auto bits = static_cast<unsigned char>(byte);
-  text.append(prefix).append({kDigits[bits >> 4], kDigits[bits & 15]});
-}
 
 // Insertions, deletions, changes and swaps of neighbours.
 size_t edit_distance(std::string_view a, std::string_view b) {
@@ -80,41 +73,6 @@ std::string shortest(Number value) {
 }
 
 }  // namespace
-
-char32_t take_character(std::string_view& text) {
-  const auto first = static_cast<unsigned char>(text.front());
-  const auto length = static_cast<size_t>(std::countl_one(first));
-  bool is_sequence = length >= 2 && length <= 4 && length <= text.size();
-  char32_t code = first & (0x7FU >> length);
-  for (size_t i = 1; is_sequence && i < length; ++i) {
-    is_sequence = (text[i] & 0xC0) == 0x80;
-    code = code << 6 | (text[i] & 0x3F);
-  }
-  constexpr std::array<char32_t, 5> kLeast{0, 0, 0x80, 0x800, 0x10000};
-  is_sequence =
-      is_sequence && code >= kLeast[length] && code <= 0x10FFFF && (code < 0xD800 || code > 0xDFFF);
-  text.remove_prefix(is_sequence ? length : 1);
-  return is_sequence ? code : first;
-}
-
-std::string printable(std::string_view text) {
-  std::string result;
-  while (!text.empty()) {
-    std::string_view bytes = text;
-    const char32_t code = take_character(text);
-    bytes.remove_suffix(text.size());
-    const bool steers_layout =
-        (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
-    const bool is_plain = bytes.size() == 1 ? code >= ' ' && code <= '~'
-                                            : code >= 0xA0 && code != 0xFFFE && code != 0xFFFF;
-    if (is_plain && !steers_layout) {
-      result += bytes;
-    } else {
-      for (const char byte : bytes) append_hex(result, "\\x", byte);
-    }
-  }
-  return result;
-}
 
 std::string quote(std::string_view text) {
   return '\'' + printable(text.substr(0, kLongestQuote)) +
@@ -224,7 +182,7 @@ std::string escape_name(std::string_view name) {
         std::string_view("_-.*/:+@").find(c) != std::string_view::npos) {
       text += c;
     } else {
-      append_hex(text, "%", c);
+      text += hex_escape("%", c);
     }
   }
   return text;

@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "bench/driver/case/encoding.hpp"
+
 namespace gemm8::driver {
 
 // The cause of an InputError, thrown where the file and the line are not known.
@@ -19,9 +21,7 @@ class Mistake : public std::runtime_error {
 
 using Words = std::vector<std::string_view>;
 
-// With control characters and bytes that are not UTF-8 written as \xNN.
-std::string printable(std::string_view text);
-// The same for a message: cut short, and in quotes.
+// For a message: printable, cut short, and in quotes.
 std::string quote(std::string_view text);
 
 // "unknown WHAT 'word'", with the nearest of the known words, or with all if they are few.
@@ -81,8 +81,5 @@ std::string integers_text(std::span<const int64_t> values);
 // Names keep their letters, digits and harmless signs; any other byte becomes %XX.
 std::string escape_name(std::string_view name);
 std::string unescape_name(std::string_view text);
-
-// Removes one character from `text`. A byte that starts no UTF-8 sequence is read as Latin-1.
-char32_t take_character(std::string_view& text);
 
 }  // namespace gemm8::driver

@@ -18,23 +18,6 @@ struct RowBits {
   int32_t count;
 };
 
-// A sum of four bytes, stretched over 32 bits.
-uint32_t bell(uint32_t bits) {
-  const uint32_t pairs = (bits & 0x00FF00FF) + ((bits >> 8) & 0x00FF00FF);
-  return ((pairs & 0xFFFF) + (pairs >> 16)) * (UINT32_MAX / 1020);
-}
-
-// Where in the range a value lies, from 0 to UINT32_MAX.
-template <Fill kFill>
-uint32_t position(uint32_t bits, uint32_t line) {
-  const uint32_t end = 0 - ((bits >> 3) & 1);
-  if constexpr (kFill == Fill::full) return (bits & 7) == 0 ? end : bits;
-  if constexpr (kFill == Fill::bell) return bell(bits);
-  // One line in 16 stays at one end, for the largest sums. A byte's second value is 2^24 inside.
-  const uint32_t near_end = (bits & 7) == 0 ? end ^ (1U << 24) : end;
-  return (line & 15) == 1 ? 0 - ((line >> 4) & 1) : near_end;
-}
-
 template <Fill kFill>
 void draw_integers(const Draw& draw, gemm8_type type, RowBits row, int32_t* __restrict values) {
   const auto cut = [&](double x) {
@@ -51,7 +34,7 @@ void draw_integers(const Draw& draw, gemm8_type type, RowBits row, int32_t* __re
   ref::vectorized([=] {
     for (int32_t j = 0; j < row.count; ++j) {
       const uint32_t bits = row.key.bits(j);
-      const uint32_t at = position<kFill>(bits, row.lines[j]);
+      const uint32_t at = position(kFill, bits, row.lines[j]);
       const uint32_t coarse = (at >> 16) * ((width >> fine_bits) + 1) >> 16;
       const uint32_t fine = (at >> 3) & ((1U << fine_bits) - 1);
       const auto value = static_cast<int32_t>(low + std::min(coarse << fine_bits | fine, +width));
@@ -69,7 +52,7 @@ void draw_floats(const Draw& draw, RowBits row, float* __restrict values) {
     for (int32_t j = 0; j < row.count; ++j) {
       const uint32_t bits = row.key.bits(j);
       // Floats have no ends that matter, so `full` is simply even.
-      const uint32_t at = kFill == Fill::bell ? bell(bits) : bits;
+      const uint32_t at = kFill == Fill::bell ? bench::bell(bits) : bits;
       const auto gain = 1 - static_cast<float>(static_cast<int32_t>(row.lines[j] >> 24)) / 512;
       const auto offset = static_cast<float>(static_cast<int32_t>(at ^ 0x80000000U));
       const float value = middle + offset * step * gain;
@@ -199,11 +182,6 @@ void lean_up(const Tensor& tensor, const Draw& draw) {
 }
 
 }  // namespace
-
-double variance_of(Fill fill) {
-  if (fill == Fill::full) return 7.0 / 8 / 3 + 1.0 / 8;
-  return fill == Fill::extreme ? 1 : 1.0 / 12;
-}
 
 void fill(const Tensor& tensor, const Draw& draw, Key key) {
   if (tensor.elements() == 0) return;

@@ -1,19 +1,14 @@
 // Fills a tensor with random values. They depend on its sizes, but not on its strides or the host.
 #pragma once
 
-#include "bench/driver/data/random.hpp"
+#include "bench/common/fill.hpp"
+#include "bench/common/random.hpp"
 #include "bench/driver/data/tensor.hpp"
 
 namespace gemm8::driver {
 
-enum class Fill : uint8_t {
-  full,     // even over the range, and an eighth at its ends
-  extreme,  // at the ends or next to them, in whole lines too; floats include infinities and NaN
-  bell,     // like trained weights
-};
-
-// The variance of a fill over [-1, 1].
-double variance_of(Fill fill);
+using bench::Fill;
+using bench::Key;
 
 struct Draw {
   enum class Lines : uint8_t { none, rows, columns };

@@ -1,7 +1,8 @@
 #include "bench/driver/generate/options.hpp"
 
+#include <fmt/core.h>
+
 #include "bench/driver/case/read.hpp"
-#include "bench/driver/print.hpp"
 
 namespace gemm8::driver {
 namespace {
@@ -90,8 +91,8 @@ std::string strides_key(const char* name, const std::string& layout, Shape shape
   const int64_t inner = layout == "strided" ? 2 : 1;
   const int64_t outer =
       (by_columns ? shape.rows : shape.columns) * inner + (layout == "transposed" ? 0 : 3);
-  return printed(",%s_strides=%ldx%ld", name, by_columns ? inner : outer,
-                 by_columns ? outer : inner);
+  return fmt::format(",{}_strides={}x{}", name, by_columns ? inner : outer,
+                     by_columns ? outer : inner);
 }
 
 std::string replaced(std::string text, const std::string& part, const std::string& with) {
@@ -117,8 +118,8 @@ Case parse_choices(const Choices& choices, Key key) {
   if (is_pass && choices[kB] != 0) throw InputError("a pass has no B");
   // B is usually stored by columns, which is the one way that a convolution takes it.
   const std::string head =
-      printed("r n %c n %c %s %ld %s - - - ", is_pass ? 'n' : 't', choices[kWeights] ? 'r' : 'n',
-              sized(kM, is_conv).c_str(), n, sized(kK, is_conv || is_pass).c_str());
+      fmt::format("r n {} n {} {} {} {} - - - ", is_pass ? 'n' : 't', choices[kWeights] ? 'r' : 'n',
+                  sized(kM, is_conv), n, sized(kK, is_conv || is_pass));
   const std::string kind = replaced(replaced(word(kKind), "N", std::to_string(n)), "eltwise", "");
   const Case plain =
       from_line(head + (is_pass ? "f32of32:" : "u8s8s32os32:") + (is_conv ? kind : ""));

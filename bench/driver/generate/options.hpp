@@ -4,10 +4,12 @@
 #include <optional>
 #include <vector>
 
+#include "bench/common/random.hpp"
 #include "bench/driver/case/case.hpp"
-#include "bench/driver/data/random.hpp"
 
 namespace gemm8::driver {
+
+using bench::Key;
 
 // The words of a case line that each choice stands for. The first choice is the plainest.
 using Option = std::vector<std::string>;

@@ -7,7 +7,6 @@
 #include <nlohmann/json.hpp>
 
 #include "bench/driver/case/read.hpp"
-#include "bench/driver/print.hpp"
 
 namespace gemm8::driver {
 namespace {
@@ -78,7 +77,7 @@ Expectations read_expectations(const std::string& path, const DataOptions& data)
   std::string text;
   for (int64_t number = 1; std::getline(file, text); ++number) {
     const auto refuse = [&](const char* cause) {
-      throw InputError(printed("%s:%ld: %s", path.c_str(), number, cause));
+      throw InputError(path + ':' + std::to_string(number) + ": " + cause);
     };
     try {
       if (text.find_first_not_of(" \t\r") != std::string::npos)

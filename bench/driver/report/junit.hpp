@@ -1,7 +1,13 @@
 // Records as a JUnit XML file.
 #pragma once
 
+#include <memory>
+
 #include "bench/driver/report/record.hpp"
+
+namespace pugi {
+class xml_document;
+}
 
 namespace gemm8::driver {
 
@@ -9,13 +15,14 @@ class JunitFile {
  public:
   // Throws InputError at once, and not after a long run, if the file cannot be written.
   explicit JunitFile(std::string path);
+  ~JunitFile();
 
   void add(const Record& record, double seconds);
-  void save() const;
+  void save();
 
  private:
   std::string path_;
-  std::string cases_;
+  std::unique_ptr<pugi::xml_document> document_;
   int64_t tests_ = 0;
   int64_t failures_ = 0;
   int64_t skipped_ = 0;

@@ -1,12 +1,12 @@
 #include "bench/driver/report/text.hpp"
 
-#include "bench/driver/print.hpp"
+#include <fmt/core.h>
 
 namespace gemm8::driver {
 namespace {
 
 std::string speed(double seconds, double operations) {
-  return printed("%12.3f us %8.2f GOPS", seconds * 1e6, operations / seconds / 1e9);
+  return fmt::format("{:12.3f} us {:8.2f} GOPS", seconds * 1e6, operations / seconds / 1e9);
 }
 
 }  // namespace
@@ -17,8 +17,7 @@ std::string to_text(const Record& record, bool verbose) {
     if (!result.seconds && !verbose) return "";
     const std::string head =
         result.seconds ? speed(*result.seconds, record.operations()) : "passed";
-    return printed("%s  %s %-11s  %s\n", head.c_str(), record.isa(), result.method.c_str(),
-                   record.line.c_str());
+    return fmt::format("{}  {} {:11}  {}\n", head, record.isa(), result.method, record.line);
   }
   if (result.status == Status::skipped) {
     return verbose ? "skipped (" + result.reason + ")  " + record.line + "\n" : "";
@@ -27,9 +26,9 @@ std::string to_text(const Record& record, bool verbose) {
     return command_to_repeat(line, result, record.settings) + "\n";
   };
   std::string text =
-      printed("%s: %s on %s%s%s: %s\n", record.origin.c_str(),
-              result.status == Status::failed ? "FAILED" : "mistrusted", record.isa(),
-              result.method.empty() ? "" : ", ", result.method.c_str(), result.reason.c_str());
+      fmt::format("{}: {} on {}{}{}: {}\n", record.origin,
+                  result.status == Status::failed ? "FAILED" : "mistrusted", record.isa(),
+                  result.method.empty() ? "" : ", ", result.method, result.reason);
   text += "    repeat:  " + repeat(record.line);
   if (!record.shrunk_line.empty()) text += "    smaller: " + repeat(record.shrunk_line);
   return text;
@@ -51,7 +50,7 @@ void Tally::add(const Record& record) {
 std::string Tally::summary() const {
   std::string text;
   for (const auto& [reason, count] : skip_reasons_) {
-    text += printed("skipped %ld: %s\n", count, reason.c_str());
+    text += fmt::format("skipped {}: {}\n", count, reason);
   }
   for (const auto& [isa, totals] : isas_) {
     if (totals.seconds > 0) {
@@ -60,14 +59,14 @@ std::string Tally::summary() const {
     }
     text += "ran on " + isa + ":";
     for (const auto& [method, count] : totals.methods) {
-      text += printed(" %ld %s,", count, method.c_str());
+      text += fmt::format(" {} {},", count, method);
     }
     text.back() = '\n';
   }
-  text += printed("tests:%ld", counts_[0] + counts_[1] + counts_[2] + counts_[3]);
+  text += fmt::format("tests:{}", counts_[0] + counts_[1] + counts_[2] + counts_[3]);
   for (const Status status :
        {Status::passed, Status::skipped, Status::mistrusted, Status::failed}) {
-    text += printed(" %s:%ld", name_of(status), count(status));
+    text += fmt::format(" {}:{}", name_of(status), count(status));
   }
   return text + "\n";
 }

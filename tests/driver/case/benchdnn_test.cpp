@@ -37,7 +37,9 @@ TEST(Benchdnn, TokensAndState) {
       {"--runtime_dims_masks=0,1:0 --attr-fpmath=bf16,tf32:true --bia_dt=f32 1x1:1x1", 4},
       {"--match=NCF.*1 1x1:1x1nNCF:1 1x1:1x1nNCF:2 1x1:1x1nDLRM:1", 1},
       {"--match=wtag=ba --wtag=ab,ba 1x1:1x1", 1},
-      {"--match=(a*)*b|c 1x1:1x1naaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa 1x1:1x1nc", 1},
+      {R"(--match=\(a*\)*z\|q 1x1:1x1naaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa 1x1:1x1nq)", 1},
+      {"--match=(a*)*z|q 1x1:1x1naaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa 1x1:1x1nq", 1},
+      {"--match=sum+relu --attr-post-ops=sum+relu,relu 1x1:1x1", 1},
   };
   for (const auto& [text, count] : rows) EXPECT_EQ(list(text).size(), count) << text;
   EXPECT_EQ(only_case("2x3:3x4_n\"Mn:a/b*3\"").name, "Mn:a/b*3");
@@ -176,7 +178,7 @@ TEST(Benchdnn, MistakesNameTheirLineAndCause) {
       {"--attr-scales=wei:per_co", "did you mean 'per_oc'?"},
       {"--attr-scales=wei:common:-1", "negative"},
       {"--attr-zero-points=src:common:1.5", "whole number"},
-      {"--match=(", "no regular expression"},
+      {"--match=[", "no regular expression"},
       {"--dt=u8:s8:f32", "no case"},
       {"2x3:3x4\n\n2x3:4x4\n2x3:3x4", "differ in K", 3},
       {"2x3:1x3x4", "number of dimensions"},

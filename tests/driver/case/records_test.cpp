@@ -135,6 +135,7 @@ TEST(Files, AsPeopleSaveAndTypeThem) {
     for (const std::string& saved :
          {upper, replaced(clean, "\n", "\r\n"), replaced(clean, "\n", "\r"), "\xEF\xBB\xBF" + clean,
           "\xFF\xFE" + utf16(clean, false), "\xFE\xFF" + utf16(clean, true), utf16(clean, false),
+          "\xFF\xFE" + utf16("#", false) + "\x01\xD8" + utf16("\n" + clean, false),
           replaced(clean, " ", "\t"), replaced(clean, " ", "\xC2\xA0"),
           replaced(clean, " ", "\xA0"), replaced(clean, "\n", " \n\n  "),
           replaced(clean, "\n", " # a, b\n"), replaced(clean, "\n", "#a\n"),
@@ -199,7 +200,7 @@ TEST(Records, MistakesNameTheirLineAndCause) {
       {"r n t n r 5 5 - - - - u8s8s32os32:conv=1x2x2x3", "must be 4"},
       {"s8s8s32of32:group_count=2\ngroup_size=1\nr n n n n 1 1 1 1 1 1 none", "within group 2", 3},
       {"s8s8s32of32:group_count=1\nr n n n n 1 1 1 1 1 1 none", "expected group_size", 2},
-      {std::string("r n n\n\0", 7), "not a text file", 2},
+      {std::string("r n n\n\0\0", 8), "not a text file", 2},
       {"\n" + std::string(70000, 'r'), "longer than the limit", 2},
       {"r n n n n 1000000000 1000000000 1000000000 - - - *", "the limit is 64 GiB"},
       {"r n n n n 3000000000 1 1 - - - u8s8s32os32:name=skip=", "above the limit of 2147483647"},

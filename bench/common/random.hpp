@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
-namespace gemm8::driver {
+namespace gemm8::bench {
 
 // A position in a tree of streams. Drawing from one never moves another, so an operand's values do
 // not depend on which other operands there are.
@@ -42,4 +42,4 @@ class Key {
   uint64_t state_;
 };
 
-}  // namespace gemm8::driver
+}  // namespace gemm8::bench
