@@ -31,17 +31,36 @@ if(NOT GEMM8_BUILD_BENCHMARKS)
   return()
 endif()
 
-file(GLOB onnxruntime
-  ${GEMM8_PEERS_DIR}/venv/lib/*/site-packages/onnxruntime/capi/libonnxruntime.so.*)
-if(NOT onnxruntime)
-  message(FATAL_ERROR "${GEMM8_PEERS_DIR} has no ONNX Runtime; run scripts/setup compare")
-endif()
+# find_packaged(VARIABLE PATTERN): a file of the wheels that scripts/setup installs.
+function(find_packaged variable pattern)
+  file(GLOB found ${GEMM8_PEERS_DIR}/*/lib/*/site-packages/${pattern})
+  if(NOT found)
+    message(FATAL_ERROR "${GEMM8_PEERS_DIR} has no ${pattern}; run scripts/setup compare")
+  endif()
+  list(GET found 0 found)
+  set(${variable} ${found} PARENT_SCOPE)
+endfunction()
+find_packaged(onnxruntime onnxruntime/capi/libonnxruntime.so.*)
+find_packaged(aocl aoclda.libs/libblis-mt-*.so.*)
+find_packaged(torch torch)
 file(CREATE_LINK ${onnxruntime} ${overrides}/libonnxruntime.so.1 SYMBOLIC)
 find_package(nlohmann_json REQUIRED)
 
+add_library(gemm8_fbgemm MODULE adapters/fbgemm.cpp)
+target_include_directories(gemm8_fbgemm PRIVATE ${PROJECT_SOURCE_DIR})
+target_include_directories(gemm8_fbgemm SYSTEM PRIVATE
+  ${torch}/include ${torch}/include/torch/csrc/api/include)
+# libc10 has PyTorch's cpuinfo, so it must be searched before whatever gemm8 brings.
+target_link_libraries(gemm8_fbgemm PRIVATE -ltorch_cpu -lc10 gemm8 OpenMP::OpenMP_CXX)
+target_link_options(gemm8_fbgemm PRIVATE -L${torch}/lib LINKER:--no-as-needed,-rpath,${torch}/lib)
+
 add_executable(gemm8_peers
-  adapters/onnxruntime.cpp contenders.cpp judge.cpp limits.cpp main.cpp race.cpp)
+  adapters/aocl.cpp adapters/onnxruntime.cpp contenders.cpp judge.cpp limits.cpp main.cpp race.cpp)
+add_dependencies(gemm8_peers gemm8_fbgemm)
+target_compile_definitions(gemm8_peers PRIVATE GEMM8_FBGEMM_MODULE="$<TARGET_FILE:gemm8_fbgemm>")
 target_include_directories(gemm8_peers SYSTEM PRIVATE
   ${GEMM8_PEERS_DIR}/onnxruntime-headers/include/onnxruntime/core/session)
-target_link_libraries(gemm8_peers PRIVATE
-  gemm8_adapters gemm8_workloads gemm8_ref nlohmann_json::nlohmann_json ${onnxruntime})
+target_link_libraries(gemm8_peers PRIVATE gemm8_adapters gemm8_workloads gemm8_ref
+  nlohmann_json::nlohmann_json ${onnxruntime} OpenMP::OpenMP_CXX ${aocl} ${CMAKE_DL_LIBS})
+# AOCL finds its OpenMP runtime through the program's path, and only the older kind is inherited.
+target_link_options(gemm8_peers PRIVATE LINKER:--disable-new-dtags)

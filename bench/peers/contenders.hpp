@@ -1,6 +1,7 @@
 // Prepares a workload for a library, or a limit, by name.
 #pragma once
 
+#include <map>
 #include <string>
 
 #include "bench/peers/limits.hpp"
@@ -15,9 +16,13 @@ struct Contender {
   bool is_limit = false;
 };
 
-// The names are gemm8, onednn, onednn_1x1, mkl and onnxruntime, and the limits dot, read and
-// memcpy. The routes are packed, transposed and plain, for the weights, and gemm for
-// dnnl_gemm_u8s8s32.
+// Once, before the first contender. A peer that cannot keep to the ISA declines its work.
+void cap_all(gemm8_isa isa);
+std::map<std::string, std::string> versions();
+
+// The names are gemm8, onednn, onednn_1x1, mkl, onnxruntime, aocl and fbgemm, and the limits dot,
+// read and memcpy. The routes are packed, transposed and plain, for the weights; gemm, for
+// dnnl_gemm_u8s8s32; and unfused, for a packed product that gemm8's pass follows.
 Contender enter(const bench::Workload& workload, const std::string& name, const std::string& route,
                 int threads);
 

@@ -18,16 +18,6 @@ using bench::Buffer;
 constexpr size_t kStreams = 4;
 constexpr size_t kLine = 64;
 
-// Runs part(i) for each i below `threads`, each on a thread of its own.
-template <typename Part>
-std::function<void()> on_threads(int threads, Part part) {
-  if (threads == 1) return [part] { part(0); };
-  return [threads, part] {
-#pragma omp parallel for num_threads(threads) schedule(static)
-    for (int i = 0; i < threads; ++i) part(i);
-  };
-}
-
 [[gnu::target("avx2")]] void read_streams(const std::byte* data, size_t stream_bytes) {
   __m256i low = _mm256_setzero_si256();
   __m256i high = low;

@@ -7,9 +7,6 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "bench/peers/adapters/mkl.hpp"
-#include "bench/peers/adapters/onednn.hpp"
-#include "bench/peers/adapters/onnxruntime.hpp"
 #include "bench/peers/contenders.hpp"
 #include "bench/peers/judge.hpp"
 
@@ -47,16 +44,14 @@ bench::Work work_from(const json& spec) {
           .fill = spec.at("data") == "bell" ? bench::Fill::bell : bench::Fill::full};
 }
 
-void cap_all(const std::string& name) {
+gemm8_isa isa_named(const std::string& name) {
   gemm8_isa isa = GEMM8_ISA_PORTABLE;
   while (gemm8_isa_name(isa) != nullptr && name != gemm8_isa_name(isa)) ++isa;
   if (gemm8_isa_name(isa) == nullptr) throw std::invalid_argument("no ISA is called " + name);
   if (const char* obstacle = gemm8_isa_obstacle(isa)) {
     throw std::invalid_argument(name + " cannot be used: " + obstacle);
   }
-  throw_on_error(gemm8_set_max_isa(isa));
-  onednn::cap_isa(isa);
-  mkl::cap_isa(isa);
+  return isa;
 }
 
 json describe_host(gemm8_isa best_isa) {
@@ -66,11 +61,7 @@ json describe_host(gemm8_isa best_isa) {
           {"l3_bytes", host.l3_bytes},
           {"isa", gemm8_isa_name(gemm8_get_isa())},
           {"best_isa", gemm8_isa_name(best_isa)},
-          {"versions",
-           {{"gemm8", gemm8_version()},
-            {"onednn", onednn::version()},
-            {"mkl", mkl::version()},
-            {"onnxruntime", onnxruntime::version()}}}};
+          {"versions", versions()}};
 }
 
 // Makes the first call, which also warms the contender up, and says what it showed.
@@ -101,6 +92,7 @@ json answer(const json& request) {
     judges.emplace_back(workloads.emplace_back(work_from(spec)));
 
   json results = json::array();
+  json left_out = json::object();
   std::vector<Runner> runners;
   std::vector<double> workloads_per_call;
   for (json entry : request.at("entries")) {
@@ -118,8 +110,8 @@ json answer(const json& request) {
       workloads_per_call.push_back(contender.workloads);
       entry["operations"] = workloads[work].operations();
       results.push_back(entry);
-    } catch (const Unsupported&) {
-      continue;  // it gets no result, and a dash in the tables
+    } catch (const Unsupported& reason) {
+      left_out[name] = reason.what();
     }
   }
   race(runners, request.at("seconds"));
@@ -127,7 +119,8 @@ json answer(const json& request) {
     for (const double seconds : runners[i].watch.turns())
       results[i]["seconds"].push_back(seconds / workloads_per_call[i]);
   }
-  return results;
+  for (const json& result : results) left_out.erase(result.at("name").get<std::string>());
+  return {{"entries", results}, {"left_out", left_out}};
 }
 
 }  // namespace
@@ -140,7 +133,7 @@ int main(int argc, char** argv) try {
   mallopt(M_TRIM_THRESHOLD, 1 << 30);
   gemm8::throw_on_error(gemm8_set_max_isa(GEMM8_ISA_AUTO));
   const gemm8_isa best_isa = gemm8_get_isa();
-  if (argc > 1) gemm8::peers::cap_all(argv[1]);
+  if (argc > 1) gemm8::peers::cap_all(gemm8::peers::isa_named(argv[1]));
   std::cout << gemm8::peers::describe_host(best_isa) << std::endl;
   for (std::string line; std::getline(std::cin, line);) {
     std::cout << gemm8::peers::answer(nlohmann::json::parse(line)) << std::endl;

@@ -18,12 +18,6 @@ void start() {
   [[maybe_unused]] static const int layer = mkl_set_threading_layer(MKL_THREADING_GNU);
 }
 
-std::shared_ptr<void> allocate(size_t bytes) {
-  void* memory = mkl_malloc(bytes, 64);
-  if (memory == nullptr) throw std::bad_alloc();
-  return {memory, mkl_free};
-}
-
 MKL_INT narrowed(int64_t size) {
   require(size <= std::numeric_limits<MKL_INT>::max(), "MKL's sizes are 32 bits wide");
   return static_cast<MKL_INT>(size);
@@ -116,8 +110,6 @@ Call prepare(const gemm8_matmul_desc& desc, const Options& options) {
           "MKL multiplies one signed and one unsigned 8-bit operand");
   require(desc.batch_rank == 0, "MKL has no batched integer product");
   require(desc.m > 0 && desc.n > 0 && desc.k > 0, "the MKL adapter lacks empty products");
-  require(!present(desc.a_scale) || !present(desc.b_scale),
-          "the pass that follows MKL takes one scale");
   const CBLAS_LAYOUT layout = row_major ? CblasRowMajor : CblasColMajor;
   const Strides c = strides_of(desc.c, desc.n);
   if (is_bare(desc) && (row_major ? c.column : c.row) == 1) {
@@ -128,19 +120,8 @@ Call prepare(const gemm8_matmul_desc& desc, const Options& options) {
   const Strides dense = row_major ? Strides{desc.n, 1} : Strides{1, desc.m};
   const auto multiply =
       product(desc, layout, {sums.get(), GEMM8_S32, dense.row, dense.column}, options);
-  const gemm8_elementwise_desc pass = {.size = sizeof pass,
-                                       .m = desc.m,
-                                       .n = desc.n,
-                                       .input = {sums.get(), GEMM8_S32, dense.row, dense.column},
-                                       .output = desc.c,
-                                       .scale = present(desc.a_scale) ? desc.a_scale : desc.b_scale,
-                                       .epilogue = desc.epilogue};
-  const gemm8_context context = {.size = sizeof context, .num_threads = options.threads};
-  auto run = [multiply, sums, pass, context] {
-    multiply();
-    throw_on_error(gemm8_elementwise(&pass, &context));
-  };
-  return {run, "cblas_gemm_s8u8s32, gemm8_elementwise"};
+  return {followed_by_pass(multiply, sums, dense, desc, options.threads),
+          "cblas_gemm_s8u8s32, gemm8_elementwise"};
 }
 
 }  // namespace gemm8::peers::mkl

@@ -64,7 +64,7 @@ def parse_arguments() -> argparse.Namespace:
         help="only every Nth case of a suite",
     )
     add("--threads", type=counts, default=[1, 2], metavar="N,...", help="default: 1,2")
-    add("--data", choices=("full", "bell", "both"), default="both")
+    add("--data", choices=("full", "bell", "both"), help="default: each suite's own")
     add(
         "--peers",
         type=list_of(PEERS),
@@ -74,7 +74,7 @@ def parse_arguments() -> argparse.Namespace:
     add(
         "--isa",
         default=os.environ.get("GEMM8_MAX_ISA"),
-        help="cap gemm8, oneDNN and MKL",
+        help="cap gemm8 and the peers; those that cannot be capped are left out",
     )
     add("--seconds", type=float, default=0.02, help="least time for gemm8 on each case")
     add(
@@ -130,7 +130,7 @@ def chosen_suites(arguments: argparse.Namespace, l3_bytes: int) -> list[Suite]:
 def is_complete(arguments: argparse.Namespace) -> bool:
     has_filter = arguments.what or arguments.match or arguments.every > 1
     return arguments.check and not (
-        has_filter or arguments.peers is not None or arguments.data != "both"
+        has_filter or arguments.peers is not None or arguments.data not in (None, "both")
     )
 
 
@@ -147,13 +147,7 @@ def measure(arguments: argparse.Namespace) -> Json:
     timer = Timer(arguments.build, arguments.isa)
     host = timer.host
     settings = Settings(arguments.threads, arguments.seconds, arguments.check)
-    kinds = ["full", "bell"] if arguments.data == "both" else [arguments.data]
-    left_out = [] if host["isa"] == host["best_isa"] else ["onnxruntime"]
-    if left_out:
-        print(
-            "ONNX Runtime is left out, because its ISA cannot be capped",
-            file=sys.stderr,
-        )
+    kinds = {"both": ["full", "bell"], None: []}.get(arguments.data, [arguments.data])
     run: Json = {
         "host": host,
         "is_complete": is_complete(arguments),
@@ -161,12 +155,11 @@ def measure(arguments: argparse.Namespace) -> Json:
         "micro": [],
     }
     for suite in chosen_suites(arguments, host["l3_bytes"]):
-        wanted = suite.peers if arguments.peers is None else arguments.peers
-        peers = [peer for peer in wanted if peer not in left_out]
+        peers = suite.peers if arguments.peers is None else arguments.peers
         races = run["suites"][suite.name] = []
         for index, case in enumerate(suite.cases):
             progress(f"{suite.name} {index + 1}/{len(suite.cases)} {case.work.label}")
-            races += [timer.race(case, data, peers, settings) for data in kinds]
+            races += [timer.race(case, data, peers, settings) for data in kinds or suite.data]
         progress("")
         print(
             tables.per_case(suite, [row for race in races for row in rows_of(race)]),

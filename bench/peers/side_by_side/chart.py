@@ -11,8 +11,14 @@ from .measure import Json
 from .tables import Results, share_text
 from .work import PEERS
 
-COLOURS = {"onednn": "#2b6cb0", "onednn_1x1": "#8fb8e0", "onnxruntime": "#dd8a1f"}
-BAR = 0.28
+COLOURS = {
+    "onednn": "#2b6cb0",
+    "onednn_1x1": "#8fb8e0",
+    "onnxruntime": "#dd8a1f",
+    "aocl": "#b83a3a",
+    "fbgemm": "#3f8f5a",
+}
+BAR = 0.18
 
 
 def draw(run: Json, results: Results, path: Path) -> None:
@@ -23,7 +29,7 @@ def draw(run: Json, results: Results, path: Path) -> None:
         if suite.targets and suite.targets[0].against not in ("baseline", "one_thread")
     ]
     mpl.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "gemm8", "font.size": 10})
-    figure = Figure(figsize=(9.5, 1.5 + 0.56 * len(shown)), layout="constrained")
+    figure = Figure(figsize=(9.5, 1.5 + 0.85 * len(shown)), layout="constrained")
     speed, errors = figure.subplots(1, 2, sharey=True, width_ratios=(3, 1.2))
     counts = sorted({row.threads for _, rows in results for row in rows})
 
@@ -33,7 +39,7 @@ def draw(run: Json, results: Results, path: Path) -> None:
             means = [mean_ratio(suite, select(rows, data, count), peer) for count in counts]
             if all(means):
                 wrong = [row.wrong[peer] for row in rows if row.data == data and peer in row.wrong]
-                places.append(place + (index - 1) * BAR)
+                places.append(place + (index - (len(COLOURS) - 1) / 2) * BAR)
                 ratios.append(geometric_mean(filter(None, means)))
                 shares.append(fmean(wrong) if wrong else 0)
         bars = speed.barh(places, ratios, BAR, color=colour, label=f"over {PEERS[peer]}")

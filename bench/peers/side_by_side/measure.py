@@ -33,9 +33,11 @@ def routes(name: str, work: Work) -> list[str]:
     """The ways to give a library the weights. Each is timed, and the fastest counts."""
     if not work.packed:
         is_bare = work.fusion == "none" and work.c_type == "s32" and work.a_type == "u8"
-        return ["gemm" if name == "onednn" and is_bare else "plain"]
+        return ["gemm", "plain"] if name == "onednn" and is_bare else ["plain"]
     if name == "onednn" and work.kind == "matmul" and work.m <= 256:
         return ["packed", "transposed"]
+    if name == "fbgemm" and work.kind == "matmul" and work.fusion not in ("none", "bias", "relu"):
+        return ["unfused"]
     return ["packed"]
 
 
@@ -46,7 +48,7 @@ def entries(case: Case, peers: Sequence[str], thread_counts: Sequence[int]) -> l
         field += [("gemm8", 1, route) for route in routes("gemm8", case.baseline)]
     field += [(name, 0, route) for name in peers for route in routes(name, case.work)]
     field += [(name, 0, "") for name in LIMITS[case.work.kind]]
-    field.sort(key=lambda entry: entry[0] == "onnxruntime")
+    field.sort(key=lambda entry: entry[0] in ("onnxruntime", "aocl"))
     return [
         {"name": name, "work": work, "route": route, "threads": threads}
         for threads in thread_counts
@@ -81,8 +83,7 @@ class Timer:
         }
         print(json.dumps(request), file=self._process.stdin, flush=True)
         label = case.work.label
-        results = self._read(f"on {label}")
-        return {"case": label, "calls": case.calls, "data": data, "entries": results}
+        return {"case": label, "calls": case.calls, "data": data, **self._read(f"on {label}")}
 
     def share_kept_waiting(self) -> float:
         """Of the time in which its threads wanted a CPU; 0 where Linux does not keep count."""

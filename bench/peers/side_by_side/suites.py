@@ -1,17 +1,22 @@
 """The shapes that are timed, and the speed that each group of them should reach."""
 
 from dataclasses import replace
+from itertools import cycle
 
 from .work import Case, Suite, Target, Work, parse_work
 
+# MKL would take most of the run's time in the others: on AMD's CPUs it is far behind.
+WITHOUT_MKL = ("onednn", "onednn_1x1", "onnxruntime", "aocl", "fbgemm")
+CONVOLUTION_PEERS = ("onednn", "aocl", "fbgemm")
+PASS_PEERS = ("onednn", "aocl")
 ONEDNN = ("onednn", "onednn_1x1")
-# Where MKL would take most of the run's time: on AMD's CPUs it is far behind.
-WITHOUT_MKL = (*ONEDNN, "onnxruntime")
+BOTH_DATA = ("full", "bell")
 
-# AMD's benchmark file for elementwise operations, read as products with n = k.
+# AMD's benchmark file for elementwise operations, read as products with n = k. It pairs each of
+# four m with each of nine sides; here each side comes once, and the m take turns.
 AMD_SIDES = (2057, 2064, 2067, 2080, 2085, 2096, 2099, 2112, 2118)
 AMD = [(6, 2064, 2064)] + [
-    (m, side, side) for m in (577, 578, 579, 581) for side in AMD_SIDES if (m, side) != (577, 2057)
+    (m, side, side) for m, side in zip(cycle((578, 577, 579, 581)), AMD_SIDES)
 ]
 # The attention projection and both feed-forward layers of BERT-base, ViT-B/16 and BERT-large.
 ENCODERS = [
@@ -19,6 +24,8 @@ ENCODERS = [
     for tokens, width in ((128, 768), (197, 768), (384, 1024))
     for n, k in ((width, width), (4 * width, width), (width, 4 * width))
 ]
+# A prompt through GPT-2 and Qwen2.5-0.5B, Whisper-tiny's encoder, and a batch through DLRM's top.
+OTHER_LAYERS = [(256, 2304, 768), (256, 4864, 896), (1500, 384, 1536), (512, 1024, 479)]
 
 # One sentence pair through Bergamot's tiny11 model: the number of calls of each affine layer.
 MARIAN = {
@@ -67,12 +74,40 @@ def resnet50() -> list[Case]:
     return [Case(layer) for layer in dict.fromkeys(layers)]
 
 
-def mobilenet_depthwise() -> list[Case]:
-    layers = [(112, 32, 1), (112, 64, 2), (7, 1024, 1)]
-    layers[2:2] = [(side, 7168 // side, stride) for side in (56, 28, 14) for stride in (1, 2)]
+def other_convolutions() -> list[Case]:
+    """Rows of side, input channels, output channels, window and stride."""
+    layers = [
+        (224, 3, 32, 3, 2),  # the first layers of MobileNet,
+        (224, 3, 64, 3, 1),  # VGG,
+        (320, 3, 16, 3, 2),  # and YOLOv8n
+        (160, 16, 32, 3, 2),  # YOLOv8n
+        (80, 16, 16, 3, 1),
+        (40, 64, 64, 3, 1),
+        (20, 192, 128, 1, 1),
+        (13, 256, 512, 3, 1),  # YOLOv3-tiny
+        (26, 256, 255, 1, 1),
+        (56, 128, 256, 3, 1),  # VGG
+        (38, 512, 16, 3, 1),  # a head of SSD
+        (35, 48, 64, 5, 1),  # Inception-v3
+        (28, 128, 32, 3, 1),  # DenseNet
+        (112, 16, 96, 1, 1),  # MobileNetV2
+        (56, 144, 24, 1, 1),
+        (7, 960, 160, 1, 1),
+    ]
+    return [Case(convolution(*layer)) for layer in layers]
+
+
+def depthwise() -> list[Case]:
+    """Rows of side, channels, window and stride."""
+    layers = [(112, 32, 3, 1), (112, 64, 3, 2)]  # MobileNet
+    layers += [(side, 7168 // side, 3, stride) for side in (56, 28, 14) for stride in (1, 2)]
+    layers += [(7, 1024, 3, 1)]
+    layers += [(112, 96, 3, 2), (56, 144, 3, 1), (14, 116, 3, 1)]  # MobileNetV2, ShuffleNetV2
+    layers += [(56, 72, 5, 2), (28, 120, 5, 1), (7, 960, 5, 1)]  # MobileNetV3
+    layers += [(28, 240, 5, 1), (14, 672, 5, 1), (14, 672, 5, 2)]  # EfficientNet-B0
     return [
-        Case(replace(convolution(side, channels, channels, 3, stride), groups=channels))
-        for side, channels, stride in layers
+        Case(replace(convolution(side, channels, channels, window, stride), groups=channels))
+        for side, channels, window, stride in layers
     ]
 
 
@@ -81,8 +116,13 @@ def passes(fusion: str) -> list[Case]:
     return cases(*(f"{text}:{fusion}" for text in ("577x2118", "578x2057", "128x3072", *types)))
 
 
-def table_suites(l3_bytes: int) -> list[Suite]:
+def ahead(avx2: float, vnni: float) -> list[Target]:
+    return [Target("fastest", avx2, vnni)]
+
+
+def product_suites(l3_bytes: int) -> list[Suite]:
     beyond_caches = max(4 * l3_bytes, 128 << 20)
+    large = AMD + ENCODERS + OTHER_LAYERS
     plain = (
         "577x2064x2064",
         "1024x1024x1024",
@@ -90,33 +130,37 @@ def table_suites(l3_bytes: int) -> list[Suite]:
         "128x768x768",
         "64x256x256",
         "16x2048x2048",
+        "4x1024x4096",
         "1x2048x2048",
-        "1x2048x2048:by_columns",
-        "128x768x768:by_columns",
     )
+    # Tokens, and the width of a head: BERT, ViT, BERT-large, Llama, and one step of decoding.
+    heads = ((128, 128, 64), (197, 197, 64), (384, 384, 64), (512, 512, 128), (1, 1024, 128))
     return [
         Suite(
             "layers",
             "Large layers, scale + bias",
-            [Case(Work(*shape)) for shape in AMD + ENCODERS],
+            [Case(Work(*shape)) for shape in large],
             [
-                Target("onednn", 1.0, 1.05),
-                Target("dot", None, 0.85),
+                *ahead(1.0, 1.05),
+                Target("fastest", 1.1, None, "bell"),
+                Target("dot", None, 0.93),
                 Target("one_thread", 1.85, 1.85),
             ],
+            data=BOTH_DATA,
         ),
         Suite(
             "gelu",
             "Large layers, gelu_tanh + clip",
-            [Case(Work(*shape, "gelu")) for shape in AMD + ENCODERS],
-            [Target("onednn", 1.15, 1.15)],
-            peers=WITHOUT_MKL,
+            [Case(Work(*shape, "gelu")) for shape in large],
+            ahead(1.2, 1.15),
+            WITHOUT_MKL,
         ),
         Suite(
             "marian",
             "Marian's 96 layers, total time",
             [Case(parse_work(text), calls=calls) for text, calls in MARIAN.items()],
-            [Target("onednn", 1.5, 1.5, "bell")],
+            ahead(1.1, 1.6),
+            data=BOTH_DATA,
             is_total=True,
         ),
         Suite(
@@ -127,66 +171,75 @@ def table_suites(l3_bytes: int) -> list[Suite]:
                 for n, k in ((2048, 2048), (4096, 2560), (4096, 4096))
                 for m in (1, 2, 4, 6, 8, 16)
             ],
-            [
-                Target("onednn", 1.5, None, "bell"),
-                Target("onnxruntime", 1.0, None, "bell"),
-                Target("fastest", None, 1.1, "bell"),
-            ],
-            peers=WITHOUT_MKL,
+            ahead(1.1, 1.25),
+            WITHOUT_MKL,
         ),
         Suite(
             "stream",
             "m = 1, weights beyond the caches",
             [Case(Work(1, beyond_caches // k, k)) for k in (4096, 16384)],
-            [Target("read", 0.85, 0.85)],
-            peers=WITHOUT_MKL,
+            [Target("read", 0.95, 0.95)],
+            WITHOUT_MKL,
         ),
         Suite(
             "plain",
-            "B not packed, s32 out",
-            cases(*(f"{s}:bare:plain:c=s32" for s in plain)),
-            [Target("onednn", 0.95, 1.0)],
+            "B not packed, in either order, s32 out",
+            cases(
+                *(f"{s}:bare:plain{order}:c=s32" for order in ("", ":by_columns") for s in plain)
+            ),
+            ahead(1.1, 1.15),
         ),
         Suite(
             "thin",
             "Few columns or a short K",
             cases(
-                *(f"1000x{n}x512" for n in (1, 10, 32, 48, 64)),
+                *(f"1000x{n}x512" for n in (1, 2, 10, 32, 48, 64)),
+                "4096x1x1024",
+                "128x1x256",
                 *(f"2000x{n}x{k}" for n in (64, 1000) for k in (16, 27, 64)),
                 "197x197x64",
                 "197x64x197",
             ),
-            [],
-            peers=WITHOUT_MKL,
+            ahead(1.05, 1.25),
+            WITHOUT_MKL,
         ),
+        Suite(
+            "attention",
+            "Attention heads, B not packed, s32 out",
+            cases(
+                *(
+                    f"{m}x{tokens}x{width}:bare:plain:by_columns:c=s32"
+                    for m, tokens, width in heads
+                ),
+                *(f"{m}x{width}x{tokens}:bare:plain:c=s32" for m, tokens, width in heads),
+            ),
+            ahead(1.05, 1.25),
+        ),
+    ]
+
+
+def other_suites() -> list[Suite]:
+    convolutions = (
+        ("resnet", "ResNet-50 convolutions", resnet50(), ahead(1.2, 1.15)),
+        ("convolutions", "Other models' convolutions", other_convolutions(), ahead(1.2, 1.15)),
+        ("depthwise", "Depthwise convolutions, 3 x 3 and 5 x 5", depthwise(), ahead(1.25, 1.25)),
+    )
+    return [
         Suite(
             "pass-gelu",
             "Elementwise, gelu_tanh + clip",
             passes("gelu"),
             [Target("onednn", 5.0, 1.5)],
-            ONEDNN,
+            PASS_PEERS,
         ),
         Suite(
             "pass",
             "Elementwise, scale + bias",
             passes("bias"),
-            [Target("memcpy", 1 / 1.5, 1 / 1.5)],
-            ONEDNN,
+            [Target("memcpy", 0.8, 0.85)],
+            PASS_PEERS,
         ),
-        Suite(
-            "resnet",
-            "ResNet-50 convolutions",
-            resnet50(),
-            [Target("onednn", 0.85, 0.85)],
-            ONEDNN,
-        ),
-        Suite(
-            "depthwise",
-            "MobileNet depthwise convolutions",
-            mobilenet_depthwise(),
-            [Target("onednn", 0.7, 0.7)],
-            ONEDNN,
-        ),
+        *(Suite(*fields, CONVOLUTION_PEERS) for fields in convolutions),
     ]
 
 
@@ -263,4 +316,5 @@ def evenness_suites() -> list[Suite]:
 
 
 def all_suites(l3_bytes: int) -> dict[str, Suite]:
-    return {suite.name: suite for suite in table_suites(l3_bytes) + evenness_suites()}
+    suites = product_suites(l3_bytes) + other_suites() + evenness_suites()
+    return {suite.name: suite for suite in suites}

@@ -12,7 +12,7 @@ Results = list[tuple[Suite, list[Row]]]
 LIBRARIES = {"gemm8": "gemm8", **PEERS}
 LIMITS = {"dot": "dot step", "read": "read rate", "memcpy": "memcpy"}
 OTHERS = {"fastest": "fastest peer", "one_thread": "one thread"}
-NO_SHAPE_BEHIND = Target("fastest", 0.8, 0.8, each_case=True)
+NO_SHAPE_BEHIND = Target("fastest", 0.85, 0.9, each_case=True)
 
 
 def table(header: Sequence[str], body: Sequence[Sequence[str]]) -> str:
@@ -104,9 +104,12 @@ def summary(results: Results, isa: str) -> str:
     columns = sorted({(r.data, r.threads) for r in every_row}, key=lambda c: (c[0] == "bell", c[1]))
     body = []
     for suite, rows in results:
-        shown = {peer: Target(peer, None, None) for peer in suite.peers}
-        shown |= {target.against: target for target in suite.targets}
-        lines = [summary_line(suite, rows, target, columns, isa) for target in shown.values()]
+        shown = suite.targets + [
+            Target(peer, None, None)
+            for peer in suite.peers
+            if all(target.against != peer for target in suite.targets)
+        ]
+        lines = [summary_line(suite, rows, target, columns, isa) for target in shown]
         for index, line in enumerate(filter(None, lines)):
             body.append(["" if index else line[0], *line[1:]])
     everything = Suite("", "All of these", [], [])
@@ -126,6 +129,17 @@ def wrong_outputs(results: Results) -> str:
         *(f"{LIBRARIES[name]}, {data}" for name, data in columns),
     ]
     return table(header, body) if any(any(line[1:]) for line in body) else ""
+
+
+def left_out(run: Json) -> str:
+    suites: dict[tuple[str, str], list[str]] = {}
+    for suite, races in run["suites"].items():
+        for race in races:
+            for name, reason in race.get("left_out", {}).items():
+                if name in PEERS:
+                    suites.setdefault((PEERS[name], reason), []).append(suite)
+    body = [[*key, ", ".join(dict.fromkeys(names))] for key, names in sorted(suites.items())]
+    return table(["left out", "why", "in cases of"], body)
 
 
 def micro(benchmarks: Sequence[Json]) -> str:
@@ -153,4 +167,4 @@ def host_line(host: Json) -> str:
 def overview(run: Json, results: Results) -> str:
     host = run["host"]
     parts = [host_line(host), summary(results, host["isa"]), wrong_outputs(results)]
-    return "\n".join(filter(None, [*parts, micro(run["micro"])]))
+    return "\n".join(filter(None, [*parts, left_out(run), micro(run["micro"])]))

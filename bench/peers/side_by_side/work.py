@@ -9,6 +9,8 @@ PEERS = {
     "onednn_1x1": "oneDNN 1x1",
     "onnxruntime": "ONNX Runtime",
     "mkl": "MKL",
+    "aocl": "AOCL",
+    "fbgemm": "FBGEMM",
 }
 
 
@@ -117,5 +119,6 @@ class Suite:
     cases: list[Case]
     targets: list[Target]
     peers: tuple[str, ...] = tuple(PEERS)
+    data: tuple[str, ...] = ("full",)  # the kinds that it is timed on
     baseline: str = ""  # what the baselines of its cases are
     is_total: bool = False  # times are added up, in place of a geometric mean of ratios
