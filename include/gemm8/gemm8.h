@@ -40,7 +40,7 @@ enum {
   GEMM8_INVALID_ARGUMENT = 1,
   GEMM8_UNSUPPORTED = 2, /* well formed, but not on this host or in this version */
   GEMM8_OUT_OF_MEMORY = 3,
-  GEMM8_IO_ERROR = 4,
+  GEMM8_IO_ERROR = 4,   /* errno holds the cause */
   GEMM8_BAD_FORMAT = 5, /* packed weights that are truncated, corrupt or from a later version */
   GEMM8_INTERNAL_ERROR = 6
 };

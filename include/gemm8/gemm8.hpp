@@ -172,12 +172,18 @@ class Packed {
   // From k x n integers.
   static Packed pack(int64_t k, int64_t n, const gemm8_matrix& b, const gemm8_operand& scale = {},
                      const gemm8_operand& zero_point = {}, const gemm8_operand& bias = {}) {
-    return Packed({sizeof(gemm8_pack_desc), k, n, 0, b, {}, scale, zero_point, bias});
+    return Packed({sizeof(gemm8_pack_desc), k, n, 0, b, {}, scale, zero_point, bias, 0});
   }
   // From k x n floats.
   static Packed quantize(int64_t k, int64_t n, const gemm8_matrix& b,
                          const gemm8_quantization& quantization, const gemm8_operand& bias = {}) {
-    return Packed({sizeof(gemm8_pack_desc), k, n, 0, b, quantization, {}, {}, bias});
+    return Packed({sizeof(gemm8_pack_desc), k, n, 0, b, quantization, {}, {}, bias, 0});
+  }
+  // The same, but a weight that is NaN or an infinity is an error.
+  static Packed quantize_finite(int64_t k, int64_t n, const gemm8_matrix& b,
+                                const gemm8_quantization& quantization,
+                                const gemm8_operand& bias = {}) {
+    return Packed({sizeof(gemm8_pack_desc), k, n, 0, b, quantization, {}, {}, bias, 1});
   }
   static Packed filter(const gemm8_convolution_desc& desc) {
     return make(gemm8_pack_filter, &desc);

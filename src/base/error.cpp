@@ -1,5 +1,6 @@
 #include "src/base/error.hpp"
 
+#include <cerrno>
 #include <cstdarg>
 #include <cstdio>
 #include <exception>
@@ -10,6 +11,7 @@ namespace {
 
 struct Failure {
   gemm8_status status;
+  int error_number;  // the cleanup on the way out may change errno
 };
 
 // Of fixed size, so that running out of memory can be reported too.
@@ -18,11 +20,12 @@ thread_local char message[512];
 }  // namespace
 
 void fail(gemm8_status status, const char* format, ...) {
+  const int error_number = errno;
   va_list arguments;
   va_start(arguments, format);
   std::vsnprintf(message, sizeof message, format, arguments);  // NOLINT(clang-analyzer-valist.*)
   va_end(arguments);
-  throw Failure{status};
+  throw Failure{status, error_number};
 }
 
 void restore_message(const char* earlier) { std::snprintf(message, sizeof message, "%s", earlier); }
@@ -31,6 +34,7 @@ gemm8_status current_status() {
   try {
     throw;
   } catch (const Failure& failure) {
+    if (failure.status == GEMM8_IO_ERROR) errno = failure.error_number;
     return failure.status;
   } catch (const std::bad_alloc&) {
     std::snprintf(message, sizeof message, "out of memory");

@@ -24,7 +24,9 @@ namespace {
 }
 
 void check_regular(const struct stat& status, const char* path) {
-  if (!S_ISREG(status.st_mode)) fail(GEMM8_IO_ERROR, "%.400s is not a regular file", path);
+  if (S_ISREG(status.st_mode)) return;
+  errno = S_ISDIR(status.st_mode) ? EISDIR : EINVAL;
+  fail(GEMM8_IO_ERROR, "%.400s is not a regular file", path);
 }
 
 class Descriptor {

@@ -44,6 +44,7 @@ PackSource describe_packing(const gemm8_pack_desc& desc) {
                     .bias = check_floats(desc.bias, k, n, kColumnForms, "bias")};
   source.quantization = check_quantization(desc.quantization, source.b.type, source.scale,
                                            source.zero_point, kColumnForms, "quantization");
+  source.refuses_nan = check_range(desc.refuse_nan, 0, 1, "refuse_nan") == 1;
   check_batch_stride(source.b, count, "b.batch_strides[0]");
   check_batch_stride(source.scale, count, "scale.batch_strides[0]");
   check_batch_stride(source.zero_point, count, "zero_point.batch_strides[0]");

@@ -1,10 +1,13 @@
 #include "src/weights/pack.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <vector>
 
+#include "src/base/error.hpp"
 #include "src/base/scalar.hpp"
 #include "src/base/transpose.hpp"
+#include "src/quantize/lines.hpp"
 #include "src/quantize/range.hpp"
 #include "src/quantize/round.hpp"
 #include "src/weights/panels.hpp"
@@ -17,6 +20,25 @@ View member(View view, int64_t index) {
     view.data += index * view.batch_strides[0] * size_of(view.type);
   }
   return view;
+}
+
+// Reads matrix `index` of a float B in the order in which it lies.
+void check_finite(const PackSource& source, int64_t index) {
+  const View b = member(source.b, index);
+  const bool by_columns = lies_by_columns(b, source.shape.k, source.shape.n);
+  const View lines = by_columns ? transposed(b) : b;
+  const int64_t line_count = by_columns ? source.shape.n : source.shape.k;
+  const int64_t length = by_columns ? source.shape.k : source.shape.n;
+  for (int64_t line = 0; line < line_count; ++line) {
+    for (int64_t at = 0; at < length; ++at) {
+      const float value = load_float(lines.at(line, at), lines.type);
+      if (std::isfinite(value)) continue;
+      fail(GEMM8_INVALID_ARGUMENT,
+           "b holds %s in row %ld, column %ld of matrix %ld; refuse_nan allows only finite weights",
+           std::isnan(value) ? "NaN" : "an infinity", by_columns ? at : line,
+           by_columns ? line : at, index);
+    }
+  }
 }
 
 // The places of one matrix in a new image. The last three may be null.
@@ -76,6 +98,7 @@ std::unique_ptr<gemm8_packed> pack(const PackSource& source, Isa isa) {
   const int64_t n = source.shape.n;
   std::unique_ptr<gemm8_packed> packed = allocate_packed(source.shape);
   for (int64_t index = 0; n > 0 && index < packed->count; ++index) {
+    if (source.refuses_nan && !is_byte(source.b.type)) check_finite(source, index);
     const Target to = target_of(*packed, index);
     const View b = member(source.b, index);
     copy_per_column(member(source.scale, index), n, load_float, to.scales);

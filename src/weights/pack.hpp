@@ -15,6 +15,7 @@ struct PackSource {
   View zero_point;
   View bias;
   Quantization quantization;
+  bool refuses_nan = false;
 };
 
 // `isa` changes only the speed.

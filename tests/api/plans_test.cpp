@@ -5,6 +5,7 @@
 #include "tests/support/effort.hpp"
 #include "tests/support/isa.hpp"
 #include "tests/support/methods.hpp"
+#include "tests/support/oracle.hpp"
 #include "tests/support/status.hpp"
 
 namespace gemm8::test {
@@ -30,12 +31,24 @@ class Plans : public IsaTest {
     return matmul;
   }
 
-  std::vector<float> without_plan(Matmul matmul, int64_t m) const {
+  // The oracle reads no packed weights, so it is told what they were made from.
+  static testing::AssertionResult is_right(Matmul matmul, const gemm8_matrix& weights) {
+    matmul.packed_b = nullptr;
+    matmul.b = weights;
+    return oracle_accepts(matmul.c_desc());
+  }
+
+  // The oracle allows an activation some error, so the portable kernel fixes the last bits.
+  std::vector<float> without_plan(const Matmul& matmul, int64_t m) const {
+    return without_plan(matmul, m, row_major(b.data()));
+  }
+  std::vector<float> without_plan(Matmul matmul, int64_t m, const gemm8_matrix& weights) const {
     std::vector<float> c(m * kN);
     matmul.m = m;
     matmul.a.data = a.data();
     matmul.c.data = c.data();
     matmul.run(context_for(GEMM8_ISA_PORTABLE));
+    EXPECT_TRUE(is_right(matmul, weights));
     return c;
   }
 
@@ -79,6 +92,7 @@ TEST_P(Plans, ByColumnsRunFromNoRowsToTheirLeadingDimension) {
     for (const int64_t m : {int64_t{0}, int64_t{1}, ld}) {
       matmul.m = m;
       matmul.run(context_for(GEMM8_ISA_PORTABLE));
+      EXPECT_TRUE(is_right(matmul, row_major(b.data())));
       EXPECT_OK(gemm8_plan_run(plan.get(), m, a.data(), c.data(), nullptr));
       EXPECT_EQ(c, expected) << "m " << m << ", ld " << ld;
     }
@@ -118,7 +132,7 @@ TEST_P(Plans, RunADescriptorWithOtherPointersAndValues) {
   matmul.post_ops = {swish(2), clip(0, 1)};
   plan.run(matmul);
   EXPECT_EQ(host_info().generated_kernels, kernels);
-  EXPECT_EQ(c, without_plan(matmul, 33));
+  EXPECT_EQ(c, without_plan(matmul, 33, col_major(b.data(), kK)));
 }
 
 // Contiguous columns would want a kernel that this plan lacks.

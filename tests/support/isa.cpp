@@ -4,11 +4,17 @@
 
 namespace gemm8::test {
 
-std::vector<gemm8_isa> available_isas() {
+std::vector<gemm8_isa> known_isas() {
   std::vector<gemm8_isa> isas;
-  for (gemm8_isa isa = GEMM8_ISA_PORTABLE; isa <= GEMM8_ISA_AMX; ++isa) {
-    if (gemm8_isa_obstacle(isa) == nullptr) isas.push_back(isa);
+  for (gemm8_isa isa = GEMM8_ISA_PORTABLE; gemm8_isa_name(isa) != nullptr; ++isa) {
+    isas.push_back(isa);
   }
+  return isas;
+}
+
+std::vector<gemm8_isa> available_isas() {
+  std::vector<gemm8_isa> isas = known_isas();
+  std::erase_if(isas, [](gemm8_isa isa) { return gemm8_isa_obstacle(isa) != nullptr; });
   return isas;
 }
 

@@ -16,6 +16,8 @@
 
 namespace gemm8::test {
 
+// Every ISA that the library names, so that a new one cannot miss its tests.
+std::vector<gemm8_isa> known_isas();
 // The ISAs that the host and the cap allow, portable first.
 std::vector<gemm8_isa> available_isas();
 
@@ -39,6 +41,6 @@ class IsaTest : public testing::TestWithParam<gemm8_isa> {
 
 }  // namespace gemm8::test
 
-#define GEMM8_FOR_EACH_ISA(suite)                                                    \
-  INSTANTIATE_TEST_SUITE_P(, suite, testing::Range<gemm8_isa>(1, GEMM8_ISA_AMX + 1), \
+#define GEMM8_FOR_EACH_ISA(suite)                                                 \
+  INSTANTIATE_TEST_SUITE_P(, suite, testing::ValuesIn(gemm8::test::known_isas()), \
                            gemm8::test::IsaTest::name)
