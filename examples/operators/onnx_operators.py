@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 import gemm8
 
 Tensor: TypeAlias = NDArray[Any]
-_OUTPUT_TYPES = {0: np.uint8, 2: np.uint8, 3: np.int8}  # by their numbers in TensorProto
+# By their numbers in TensorProto.
+_OUTPUT_TYPES = {0: np.uint8, 2: np.uint8, 3: np.int8}
+_PRECISIONS = {1: "float32", 10: "float16", 16: "bfloat16"}
 
 
 def matmul_integer(
@@ -106,7 +108,7 @@ def qlinear_conv(
     )
 
 
-def _along(axis: int, x: Tensor, values: Tensor | None) -> Tensor | None:
+def _along(axis: int, x: Tensor, values: Tensor | None) -> Any:
     """One value, or one per index of `axis`, shaped to broadcast against x."""
     if values is None or values.size == 1:
         return None if values is None else values.reshape(())
@@ -119,7 +121,14 @@ def quantize_linear(
     y_zero_point: Tensor | None = None,
     axis: int = 1,
     output_dtype: int = 0,
+    precision: int = 0,
 ) -> Tensor:
+    dtype = _PRECISIONS[precision] if precision else y_scale.dtype.name
+    if dtype in ("float16", "bfloat16"):
+        # ONNX divides in this type. A quotient in f32, rounded once more, has the same bits.
+        x, divisor = (gemm8.elementwise(value, dtype=dtype) for value in (x, y_scale))
+        x = gemm8.elementwise(x, post_ops=[gemm8.ops.divide(_along(axis, x, divisor))], dtype=dtype)
+        y_scale = np.ones((), np.float32)
     return gemm8.elementwise(
         x,
         c_scale=_along(axis, x, y_scale),

@@ -51,8 +51,16 @@ def _tensor_view(tensor: Any, name: str) -> View:
     try:
         if tensor.dtype == torch.bfloat16:
             return np.asarray(tensor.detach().view(torch.int16).numpy()).view(BF16)
-        return np.asarray(tensor.detach().numpy())
+        array: View = (tensor.detach() if tensor.requires_grad else tensor).numpy()
+        return array
     except (TypeError, RuntimeError) as error:
+        if tensor.is_quantized:
+            raise TypeError(
+                f"{name} is a {tensor.dtype} tensor; pass {name}.int_repr(), and its scale and "
+                "zero point as keywords"
+            ) from None
+        if tensor.is_cpu and tensor.layout == torch.strided and not tensor.is_nested:
+            element_type(tensor.dtype, f"{name}.dtype")  # such as float8, which NumPy lacks too
         raise TypeError(f"{name} must be a dense tensor on the CPU: {error}") from None
 
 
@@ -62,6 +70,8 @@ def view(value: Any, name: str) -> View:
         return value
     if is_tensor(value):
         array = _tensor_view(value, name)
+        if array.dtype in _NATIVE:
+            return array
     elif isinstance(value, np.ndarray | np.generic):
         array = np.asarray(value)
     else:

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Unpack
+from typing import Any, Literal, Unpack
 
 import numpy as np
 
 from . import _core
-from ._arguments import integer
+from ._arguments import choose, integer
 from ._arrays import Array, ArrayT, Operand, View, fold, fold_operand, folds, readable, view
 from ._options import Call, Options
 from ._packed import Packed, packed_operand
@@ -27,11 +27,27 @@ PackedFilter.__module__ = "gemm8"
 
 
 def _integers(value: int | Sequence[int], count: int, name: str, least: int) -> tuple[int, ...]:
-    values = list(value) if isinstance(value, Sequence) else [value]
+    given: Any = value
+    is_several = np.iterable(given) and not isinstance(given, str | bytes)
+    values = list(given) if is_several else [given]
     if len(values) not in (1, 2, count):
         choices = "1 or 2" if count == 2 else f"1, 2 or {count}"
         raise ValueError(f"{name} has {len(values)} values; it must have {choices}")
     return tuple(integer(item, name, least) for item in values) * (count // len(values))
+
+
+def _same_padding(size: int, kernel: int, stride: int, dilation: int) -> int:
+    """How much padding gives ceil(size / stride) outputs."""
+    return max(0, (size - 1) // stride * stride + (kernel - 1) * dilation + 1 - size)
+
+
+def _padding(padding: Any, *axes: tuple[int, ...]) -> tuple[int, ...]:
+    """(top, left, bottom, right). `axes` are the arguments of _same_padding, each as a pair."""
+    if not isinstance(padding, str):
+        return _integers(padding, 4, "padding", 0)
+    is_same = choose({"same": True, "valid": False}, padding.lower(), "padding")
+    height, width = map(_same_padding, *axes) if is_same else (0, 0)
+    return height // 2, width // 2, (height + 1) // 2, (width + 1) // 2
 
 
 def _filter_view(filter: Array) -> View:
@@ -66,7 +82,7 @@ def conv2d(
     filter: "Array | PackedFilter",
     *,
     stride: int | Sequence[int] = 1,
-    padding: int | Sequence[int] = 0,
+    padding: int | Sequence[int] | Literal["same", "valid"] = 0,
     dilation: int | Sequence[int] = 1,
     groups: int | None = None,
     input_scale: "Operand | None" = None,
@@ -80,7 +96,8 @@ def conv2d(
     x: (batch, height, width, channels), as is the result. From NCHW, `x.permute(0, 2, 3, 1)`.
     filter: (out_channels, height, width, channels / groups), or a PackedFilter.
     stride, dilation: one value, or (height, width).
-    padding: one value, (height, width) or (top, left, bottom, right).
+    padding: one value, (height, width) or (top, left, bottom, right). "valid" is none. "same"
+        gives ceil(size / stride) outputs, with the larger half of the padding at the end.
     groups: by default that of a PackedFilter, or 1.
     input_scale, input_zero_point: one value.
     filter_scale, filter_zero_point: one value, or one per output channel.
@@ -97,12 +114,13 @@ def conv2d(
             f"x has shape {images.shape}; for a filter of shape {weights.shape} and "
             f"groups={groups} it must be (batch, height, width, {depth * groups})"
         )
+    strides, dilations = _integers(stride, 2, "stride", 1), _integers(dilation, 2, "dilation", 1)
     geometry = (
         *images.shape,
         *(out_channels, groups, kernel_height, kernel_width),
-        *_integers(stride, 2, "stride", 1),
-        *_integers(dilation, 2, "dilation", 1),
-        *_integers(padding, 4, "padding", 0),
+        *strides,
+        *dilations,
+        *_padding(padding, images.shape[1:3], weights.shape[1:3], strides, dilations),
     )
     shape = (len(images), *_core.convolution_output_size(geometry), out_channels)
     has_floats = input_scale is not None or filter_scale is not None
@@ -126,5 +144,5 @@ def conv2d(
         call.epilogue(arrange),
         call.execution,
     )
-    result: ArrayT = call.result
+    result: ArrayT = call.finish()
     return result

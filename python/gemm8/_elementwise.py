@@ -58,5 +58,5 @@ def elementwise(
     # Only now that every operand is safe from them are the results written.
     for arguments in passes:
         _core.elementwise(*arguments, call.execution)
-    wrapped: ArrayT = call.result
+    wrapped: ArrayT = call.finish()
     return wrapped

@@ -18,7 +18,11 @@ class Linear:
         a scale per output. Or Packed weights of shape (in_features, out_features).
     input_quantization: by default each row of x has its own scale and zero point, so its result
         does not depend on the other rows.
+    propagate_nan: whether a row of x that holds NaN or an infinity gives NaN, and such a weight is
+        a ValueError. By default NaN counts as 0 and an infinity saturates.
     """
+
+    propagate_nan = False  # for pickles that lack it
 
     def __init__(
         self,
@@ -26,7 +30,10 @@ class Linear:
         bias: "Operand | None" = None,
         *,
         input_quantization: Quantization = _PER_ROW,
+        propagate_nan: bool = False,
     ) -> None:
+        if isinstance(weight, Packed) and weight.shape[:-2] == (1,):
+            weight = Packed(weight._handle)
         if len(getattr(weight, "shape", ())) != 2:
             raise ValueError("weight must be an array, a tensor or Packed, with two dimensions")
         if isinstance(weight, Packed):
@@ -34,10 +41,11 @@ class Linear:
                 raise ValueError("bias is given, but packed weights bring their own")
             self.packed = weight
         elif view(weight, "weight").dtype in (F32, F16, BF16):
-            self.packed = pack(weight.T, bias=bias)
+            self.packed = pack(weight.T, bias=bias, refuse_nan=propagate_nan)
         else:
             raise TypeError(f"weight holds {weight.dtype}; give floats, or pack() it with scales")
         self.input_quantization = input_quantization
+        self.propagate_nan = propagate_nan
 
     @property
     def in_features(self) -> int:
@@ -60,7 +68,13 @@ class Linear:
         names_type = ("dtype", "out", "c_scale", "c_zero_point")
         if values.dtype != F32 and all(options.get(key) is None for key in names_type):
             options["dtype"] = x.dtype
-        return matmul(x, self.packed, a_quantization=self.input_quantization, **options)
+        return matmul(
+            x,
+            self.packed,
+            a_quantization=self.input_quantization,
+            propagate_nan=self.propagate_nan,
+            **options,
+        )
 
     def __repr__(self) -> str:
         return f"<gemm8.Linear {self.in_features} -> {self.out_features}>"

@@ -5,10 +5,21 @@ from typing import Any, Unpack, cast
 import numpy as np
 
 from . import _core
-from ._arrays import Array, ArrayT, Operand, View, fold, fold_operand, folds, readable, view
+from ._arrays import (
+    INTEGERS,
+    Array,
+    ArrayT,
+    Operand,
+    View,
+    fold,
+    fold_operand,
+    folds,
+    readable,
+    view,
+)
 from ._options import Call, Options
 from ._packed import Packed
-from ._quantization import Quantization, quantization_fields
+from ._quantization import Quantization, quantization_fields, with_type_meant_by
 
 
 def _result_shape(a: tuple[int, ...], b: tuple[int, ...]) -> tuple[int, ...]:
@@ -34,6 +45,7 @@ def matmul(
     b_scale: "Operand | None" = None,
     b_zero_point: "Operand | None" = None,
     a_quantization: Quantization | None = None,
+    propagate_nan: bool = False,
     **options: Unpack[Options],
 ) -> ArrayT:
     """((a - a_zero_point) @ (b - b_zero_point)) * (a_scale * b_scale), then the epilogue.
@@ -44,14 +56,28 @@ def matmul(
     b: int8 or uint8, or Packed, whose scales, zero points and bias apply unless others are given.
     a_scale, a_zero_point: one value, or one per row, of shape (m,) or (..., m, 1).
     b_scale, b_zero_point: one value, or one per column, of shape (n,) or (..., 1, n).
+    propagate_nan: whether a row of a float a that holds NaN or an infinity gives NaN. By default
+        NaN counts as 0 and an infinity saturates.
     options: see gemm8.Options.
     """
     left = view(a, "a")
     weights = b if isinstance(b, Packed) else view(b, "b")
+    quantization = quantization_fields(a_quantization, "a_quantization")
+    if not isinstance(weights, Packed) and weights.dtype not in INTEGERS:
+        raise ValueError(
+            f"b holds {b.dtype}; it must hold 8-bit integers. Quantize it with gemm8.pack(b), or "
+            "use gemm8.Linear(b.T)(a)"
+        )
+    if left.dtype not in INTEGERS:
+        if a_scale is None and (a_quantization is None or a_quantization.range == "given"):
+            raise ValueError(
+                f"a holds {a.dtype}, so it needs a scale. Give a_scale, or have one found with "
+                'a_quantization=gemm8.Quantization("asymmetric", "row")'
+            )
+        quantization = with_type_meant_by(a_zero_point, "a_zero_point", quantization)
     has_floats = left.itemsize > 1 or a_scale is not None or b_scale is not None
     has_floats = has_floats or (isinstance(weights, Packed) and weights._has_floats)
     call = Call(options, _result_shape(left.shape, weights.shape), has_floats, like=a)
-    quantization = quantization_fields(a_quantization, "a_quantization")
 
     # One tall product is much faster than a batch of short ones, and gives the same bytes.
     per_column = b_scale, b_zero_point, *map(options.get, ("offset", "c_scale", "c_zero_point"))
@@ -86,10 +112,11 @@ def matmul(
         fold(call.out) if is_tall else arrange(call.out),
         left.shape[-1],
         quantization,
+        bool(propagate_nan),
         call.scaling(a_scale, a_zero_point, "a_", arrange_rows),
         call.scaling(b_scale, b_zero_point, "b_", np.asarray),
         call.epilogue(arrange),
         call.execution,
     )
-    result: ArrayT = call.result
+    result: ArrayT = call.finish()
     return result

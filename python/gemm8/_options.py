@@ -9,7 +9,6 @@ from ._arrays import (
     F32,
     S8,
     S32,
-    U8,
     Array,
     DType,
     Operand,
@@ -17,12 +16,15 @@ from ._arrays import (
     copy_operand,
     element_type,
     is_disjoint,
+    is_tensor,
     operand_view,
     readable,
     view,
     wrap,
 )
+from ._autograd import report_write
 from ._settings import Isa, isa_code, thread_count
+from ._zero_points import type_meant_by
 from .ops import Op, PostOp
 
 Arrange: TypeAlias = Callable[[View], View]
@@ -40,9 +42,9 @@ class Options(TypedDict, total=False):
     bias: added after the scales.
     post_ops: steps from gemm8.ops.
     c_scale, c_zero_point: the result is saturate(round(x / c_scale) + c_zero_point).
-    dtype: of the result. By default: with c_scale or c_zero_point, uint8 if the zero point is and
-        else int8; int32 if no step needs floats; otherwise float32.
-    out: where the result goes. It is returned.
+    dtype: of the result. By default: with c_scale or c_zero_point, uint8 if the zero point is
+        uint8 or was found for it, and else int8; int32 if no step needs floats; otherwise float32.
+    out: where the result goes. It is returned. For a tensor, autograd hears of the write.
     threads: at most this many.
     isa: this one, or NotImplementedError.
     """
@@ -73,15 +75,21 @@ class Call:
             isa_code(options.get("isa")),
             thread_count(options.get("threads"), "threads"),
         )
-        self.result: Any
+        self._result: Any
         if self._has_out:
-            self.result = options["out"]
+            self._result = options["out"]
             self.out = self._checked_out(shape)
         elif options.get("accumulate") or any(step.op == Op.SUM for step in self._post_ops):
             raise ValueError("accumulate and ops.add_out read out, which was not given")
         else:
             self.out = np.empty(shape, self._result_type(has_floats))
-            self.result = wrap(self.out, like)
+            self._result = wrap(self.out, like)
+
+    def finish(self) -> Any:
+        """The result, once it is written."""
+        if self._has_out and is_tensor(self._result):
+            report_write(self._result)
+        return self._result
 
     def apart(self, array: View, may_be_out: bool = False) -> View:
         """The array, or a copy if the call could overwrite it before reading it."""
@@ -147,12 +155,12 @@ class Call:
         return list(given)
 
     def _checked_out(self, shape: tuple[int, ...]) -> View:
-        out = view(self.result, "out")
+        out = view(self._result, "out")
         dtype = self._options.get("dtype")
         if out.shape != shape:
             raise ValueError(f"out has shape {out.shape}; the result has shape {shape}")
         if dtype is not None and element_type(dtype, "dtype") != out.dtype:
-            raise TypeError(f"out holds {self.result.dtype}, but dtype is {dtype}")
+            raise TypeError(f"out holds {self._result.dtype}, but dtype is {dtype}")
         if not out.flags.writeable:
             raise ValueError("out is read-only")
         if not is_disjoint(out):
@@ -165,7 +173,7 @@ class Call:
         if options.get("dtype") is not None:
             return element_type(options["dtype"], "dtype")
         if zero_point is not None:
-            return U8 if operand_view(zero_point, "c_zero_point", True).dtype == U8 else S8
+            return type_meant_by(zero_point, "c_zero_point")
         if options.get("c_scale") is not None:
             return S8
         return F32 if has_floats or self._post_ops or options.get("bias") is not None else S32

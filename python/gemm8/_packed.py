@@ -6,8 +6,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from . import _core
-from ._arrays import F32, S32, Array, DType, Operand, View, operand_view, readable, view
-from ._quantization import BYTE_TYPES, Quantization, quantization_fields
+from ._arrays import F32, INTEGERS, S32, Array, DType, Operand, View, operand_view, readable, view
+from ._quantization import BYTE_TYPES, Quantization, quantization_fields, with_type_meant_by
 
 Path: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 
@@ -18,17 +18,17 @@ class Packed:
     The bytes are the same on every CPU, so files and pickles can move between machines.
     """
 
-    def __init__(self, handle: _core.Packed) -> None:
+    def __init__(self, handle: _core.Packed, is_batch: bool = False) -> None:
         count, k, n, code, nbytes = handle.info()
         self._handle = handle
-        self._shape = (k, n) if count == 1 else (count, k, n)
+        self._shape = (count, k, n) if is_batch or count > 1 else (k, n)
         self._dtype = BYTE_TYPES[code]
         self._nbytes = nbytes
         self._has_floats = handle.scales() is not None or handle.bias() is not None
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """(k, n), or (count, k, n) for several matrices."""
+        """That of the array that was packed. One matrix from a file or from bytes has (k, n)."""
         return self._shape
 
     @property
@@ -66,16 +66,17 @@ class Packed:
         indices = operand_view(columns, "columns", integral=True)
         if indices.ndim != 1:
             raise ValueError(f"columns has shape {indices.shape}; it must be a list of indices")
-        return Packed(self._handle.select(np.ascontiguousarray(indices, S32)))
+        selected = self._handle.select(np.ascontiguousarray(indices, S32))
+        return Packed(selected, is_batch=len(self._shape) == 3)
 
     def save(self, path: Path) -> None:
         """Replaces the file atomically."""
-        self._handle.save(_encoded(path))
+        self._handle.save(os.fspath(path))
 
     @staticmethod
     def load(path: Path) -> "Packed":
         """Maps the file, without a copy, and verifies it. Raises OSError or FormatError."""
-        return Packed(_core.load(_encoded(path)))
+        return Packed(_core.load(os.fspath(path)))
 
     def to_bytes(self) -> bytes:
         """What save() writes."""
@@ -88,7 +89,7 @@ class Packed:
         return Packed(_core.deserialize(bytes(image)))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Packed.from_bytes, (self.to_bytes(),)
+        return Packed.from_bytes, (self.to_bytes(),), {"_shape": self._shape}
 
     def __repr__(self) -> str:
         return f"<gemm8.Packed {self._shape} {self._dtype}>"
@@ -106,13 +107,6 @@ class Packed:
 Packed.__module__ = Packed.from_bytes.__module__ = "gemm8"
 
 
-def _encoded(path: Path) -> bytes:
-    name = os.fsencode(path)
-    if b"\0" in name:
-        raise ValueError("path holds a null byte")
-    return name
-
-
 def packed_operand(value: "Operand | None", name: str, integral: bool = False) -> View | None:
     if value is None:
         return None
@@ -126,22 +120,29 @@ def pack(
     scale: "Operand | None" = None,
     zero_point: "Operand | None" = None,
     bias: "Operand | None" = None,
+    refuse_nan: bool = False,
 ) -> Packed:
     """Packs weights of shape (k, n) or (count, k, n). For (n, k) weights pass `w.T`.
 
     Floats are quantized: as `quantization` says, or with `scale`, or else symmetrically per
     column. scale, zero_point and bias have one value, or one per column, and broadcast against b.
+
+    With refuse_nan, a weight that is NaN or an infinity is a ValueError. By default NaN counts as
+    0 and an infinity saturates.
     """
     matrices = view(b, "b")
     if matrices.ndim not in (2, 3) or (matrices.ndim == 3 and len(matrices) == 0):
         raise ValueError(f"b has shape {matrices.shape}; it must be (k, n) or (count > 0, k, n)")
     if matrices.itemsize > 1 and quantization is None and scale is None:
         quantization = Quantization("symmetric", "column")
-    return Packed(
-        _core.pack(
-            readable(matrices if matrices.ndim == 3 else matrices[np.newaxis]),
-            quantization_fields(quantization, "quantization"),
-            (packed_operand(scale, "scale"), packed_operand(zero_point, "zero_point", True)),
-            packed_operand(bias, "bias"),
-        )
+    fields = quantization_fields(quantization, "quantization")
+    if matrices.dtype not in INTEGERS:
+        fields = with_type_meant_by(zero_point, "zero_point", fields)
+    handle = _core.pack(
+        readable(matrices if matrices.ndim == 3 else matrices[np.newaxis]),
+        fields,
+        (packed_operand(scale, "scale"), packed_operand(zero_point, "zero_point", True)),
+        packed_operand(bias, "bias"),
+        bool(refuse_nan),
     )
+    return Packed(handle, is_batch=matrices.ndim == 3)

@@ -7,7 +7,10 @@
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <cstring>
 
+#include "python/src/gil.hpp"
 #include "python/src/views.hpp"
 
 namespace gemm8::python {
@@ -48,13 +51,14 @@ void run(Call& call, Views& views, const Epilogue& epilogue, const Execution& ex
   Context context;
   context.isa = execution[0];
   context.num_threads = execution[1];
-  const nb::gil_scoped_release unlocked;
+  const WithoutGil unlocked;
   call.run(context);
 }
 
 void matmul(const Input& a, const OptionalInput& b, const Packed* packed_b, const Output& c,
-            int64_t k, const Quantization& a_quantization, const Scaling& a_scaling,
-            const Scaling& b_scaling, const Epilogue& epilogue, const Execution& execution) {
+            int64_t k, const Quantization& a_quantization, bool propagate_nan,
+            const Scaling& a_scaling, const Scaling& b_scaling, const Epilogue& epilogue,
+            const Execution& execution) {
   Views views(shape_of(c));
   const int64_t m = views.rows();
   const int64_t n = views.columns();
@@ -67,6 +71,7 @@ void matmul(const Input& a, const OptionalInput& b, const Packed* packed_b, cons
   call.batch_rank = views.batch_rank();
   call.batch_dims = views.batch_dims();
   call.a_quantization = quantization_of(a_quantization);
+  call.propagate_nan = propagate_nan ? 1 : 0;
   set_scaling(views, a_scaling, "a_", call.a_scale, call.a_zero_point);
   set_scaling(views, b_scaling, "b_", call.b_scale, call.b_zero_point);
   run(call, views, epilogue, execution);
@@ -122,13 +127,13 @@ Packed pack_filter(const Geometry& geometry, const Input& filter, const Scaling&
   Views views({1, call.out_channels});
   set_filter(call, filter);
   set_scaling(views, scaling, "", call.filter_scale, call.filter_zero_point);
-  const nb::gil_scoped_release unlocked;
+  const WithoutGil unlocked;
   return Packed::filter(call);
 }
 
 // b is count x k x n.
 Packed pack(const Input& b, const Quantization& quantization, const Scaling& scaling,
-            const OptionalInput& bias) {
+            const OptionalInput& bias, bool refuse_nan) {
   const Shape shape = shape_of(b);
   Sized<gemm8_pack_desc> desc;
   desc.count = shape.at(0);
@@ -139,7 +144,8 @@ Packed pack(const Input& b, const Quantization& quantization, const Scaling& sca
   desc.quantization = quantization_of(quantization);
   set_scaling(views, scaling, "", desc.scale, desc.zero_point);
   desc.bias = views.operand(bias, "bias");
-  const nb::gil_scoped_release unlocked;
+  desc.refuse_nan = refuse_nan ? 1 : 0;
+  const WithoutGil unlocked;
   return Packed(desc);
 }
 
@@ -147,7 +153,7 @@ void unpack(const Packed& packed, const Output& out) {
   const gemm8_packed_info info = packed.info();
   Views views({info.count, info.k, info.n});
   const gemm8_output output = views.output(out);
-  const nb::gil_scoped_release unlocked;
+  const WithoutGil unlocked;
   packed.unpack(output);
 }
 
@@ -172,7 +178,7 @@ void find_quantization(const Input& x, gemm8_range range, gemm8_form form, const
                        const Integers& zero_points) {
   Views views(shape_of(x));
   const gemm8_matrix input = views.matrix(x, views.rows(), views.columns(), "x");
-  const nb::gil_scoped_release unlocked;
+  const WithoutGil unlocked;
   throw_on_error(gemm8_find_quantization(views.rows(), views.columns(), &input, range, form,
                                          scales.data(), zero_points.data()));
 }
@@ -185,14 +191,41 @@ void translate_error(const std::exception_ptr& thrown, void* format_error) {
     PyObject* type = status == GEMM8_INVALID_ARGUMENT ? PyExc_ValueError
                      : status == GEMM8_UNSUPPORTED    ? PyExc_NotImplementedError
                      : status == GEMM8_OUT_OF_MEMORY  ? PyExc_MemoryError
-                     : status == GEMM8_IO_ERROR       ? PyExc_OSError
                      : status == GEMM8_BAD_FORMAT     ? static_cast<PyObject*>(format_error)
                                                       : PyExc_RuntimeError;
     PyErr_Format(type, "%s", error.what());  // tolerates a path that is not UTF-8
   }
 }
 
-std::string string_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
+// Runs an entry that takes a path. Its OSError has the subclass and the fields of Python's own.
+template <class Entry>
+void access_file(const nb::object& path, const Entry& entry) {
+  PyObject* encoded = nullptr;
+  if (PyUnicode_FSConverter(path.ptr(), static_cast<void*>(&encoded)) == 0)
+    throw nb::python_error();
+  const auto name = nb::steal<nb::bytes>(encoded);
+  const auto [status, cause] = [&, text = name.c_str()] {
+    const WithoutGil unlocked;
+    const gemm8_status result = entry(text);
+    return std::pair(result, errno);
+  }();
+  if (status != GEMM8_IO_ERROR) return throw_on_error(status);
+  // No errno says "not a regular file".
+  const auto reason = nb::steal(
+      PyUnicode_DecodeFSDefault(cause == EINVAL ? gemm8_last_error() : std::strerror(cause)));
+  PyErr_SetObject(PyExc_OSError, nb::make_tuple(cause, reason, path).ptr());
+  throw nb::python_error();
+}
+
+void save(const Packed& packed, const nb::object& path) {
+  access_file(path, [&](const char* name) { return gemm8_packed_save(packed.get(), name); });
+}
+
+Packed load(const nb::object& path) {
+  gemm8_packed* packed = nullptr;
+  access_file(path, [&](const char* name) { return gemm8_packed_load(name, &packed); });
+  return Packed(packed);
+}
 
 void bind_packed(nb::module_& module) {
   const auto view = nb::rv_policy::reference_internal;
@@ -209,25 +242,16 @@ void bind_packed(nb::module_& module) {
       .def("unpack", unpack)
       .def("select",
            [](const Packed& packed, const Indices& columns) {
-             const nb::gil_scoped_release unlocked;
+             const WithoutGil unlocked;
              return packed.select(columns.data(), static_cast<int64_t>(columns.size()));
            })
-      .def("save",
-           [](const Packed& packed, const nb::bytes& path) {
-             const std::string name = string_of(path);
-             const nb::gil_scoped_release unlocked;
-             packed.save(name);
-           })
+      .def("save", save)
       .def("serialize", [](const Packed& packed) {
         const std::vector<std::byte> bytes = packed.serialize();
         return nb::bytes(bytes.data(), bytes.size());
       });
-  module.def("pack", pack, nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
-  module.def("load", [](const nb::bytes& path) {
-    const std::string name = string_of(path);
-    const nb::gil_scoped_release unlocked;
-    return Packed::load(name);
-  });
+  module.def("pack", pack, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
+  module.def("load", load);
   module.def("deserialize", [](const nb::bytes& bytes) {
     return Packed::deserialize(bytes.data(), bytes.size());
   });
@@ -245,7 +269,7 @@ void bind(nb::module_& module) {
   const auto given = nb::arg();
   const auto optional = nb::arg().none();
   module.def("matmul", matmul, given, optional, optional, given, given, given, given, given, given,
-             given);
+             given, given);
   module.def("convolution", convolution, given, given, optional, optional, given, given, given,
              given, given);
   module.def("convolution_output_size", convolution_output_size);

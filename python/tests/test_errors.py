@@ -27,9 +27,11 @@ CASES: list[tuple[Callable[..., object], dict[str, Any], type[Exception], str]] 
     (matmul, {"a": A.astype(np.uint16)}, TypeError, "^a.dtype is uint16"),
     (matmul, {"a": X.astype(">f4")}, TypeError, "^a.dtype is >f4"),
     (matmul, {"a": A.astype(np.int32)}, ValueError, "a.type is s32"),
-    (matmul, {"a": X}, ValueError, "a_quantization"),
+    (matmul, {"a": X}, ValueError, "^a holds float32.* a_quantization=gemm8"),
+    (matmul, {"a": X, "a_quantization": gemm8.Quantization()}, ValueError, "Give a_scale"),
+    (matmul, {"a": X, "b": X.T}, ValueError, r"^b holds float32.* gemm8.pack\(b\)"),
     (matmul, {"a": X, "a_quantization": "row"}, TypeError, "^a_quantization"),
-    (matmul, {"b": B.astype(np.float32)}, ValueError, "b.type is f32"),
+    (matmul, {"b": B.astype(np.float32)}, ValueError, "^b holds float32"),
     (matmul, {"b": B.T}, ValueError, r"a has shape \(4, 5\) and b has shape \(6, 5\)"),
     (matmul, {"a_scale": np.ones(5)}, ValueError, "^a_scale has shape"),
     (matmul, {"a_scale": np.ones((4, 6))}, ValueError, "a_scale.form"),
@@ -57,11 +59,14 @@ CASES: list[tuple[Callable[..., object], dict[str, Any], type[Exception], str]] 
     (conv2d, {"stride": 0}, ValueError, "^stride is 0"),
     (conv2d, {"dilation": 1.5}, TypeError, "^dilation is 1.5"),
     (conv2d, {"padding": (1, 2, 3)}, ValueError, "^padding has 3"),
+    (conv2d, {"padding": "full"}, ValueError, "^padding is 'full'.* 'same', 'valid'"),
+    (conv2d, {"stride": "12"}, TypeError, "^stride is '12'"),
     (conv2d, {"filter_scale": [1, 2, 3]}, ValueError, "^filter_scale has shape"),
     (elementwise, {"zero_point": 1}, ValueError, "zero_point"),
     (elementwise, {"scale": np.ones((3, 1))}, ValueError, "^scale has shape"),
     (pack, {"b": B[0]}, ValueError, "^b has shape"),
     (pack, {"scale": np.ones(5)}, ValueError, "^scale has shape"),
+    (partial(gemm8.find_quantization, X), {"quantization": None}, ValueError, "names no range"),
     (gemm8.Linear, {"weight": B}, TypeError, "^weight holds int8"),
     (linear, {"x": X.T}, ValueError, "^x has shape"),
     (linear, {"x": A}, TypeError, "^x holds uint8"),
@@ -75,3 +80,13 @@ def test_refused(
     with pytest.raises(kind, match=words):
         call(**arguments)
     assert not OUT.any()
+
+
+@pytest.mark.filterwarnings("ignore:.*quantize_per_tensor")  # PyTorch deprecates it
+def test_a_tensor_of_another_type_says_what_to_do(torch: Any) -> None:
+    quantized = torch.quantize_per_tensor(torch.ones(5, 6), 0.5, 0, torch.qint8)
+    with pytest.raises(TypeError, match=r"^b is a torch.qint8 tensor; pass b.int_repr\(\)"):
+        matmul(b=quantized)
+    assert (matmul(b=quantized.int_repr()) == 2 * A.sum(axis=1, keepdims=True)).all()
+    with pytest.raises(TypeError, match=r"^x.dtype is torch.float8_e5m2; it must be one of"):
+        elementwise(x=torch.zeros(2, dtype=torch.float8_e5m2))

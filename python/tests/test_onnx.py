@@ -3,6 +3,7 @@
 import importlib
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 import onnx
 import pytest
@@ -118,3 +119,25 @@ def test_conversions_along_an_axis(axis: int) -> None:
     q, expected = compare("QuantizeLinear", [x, scales, zero_points], axis=axis)
     assert_same(q, expected)
     assert_same(*compare("DequantizeLinear", [q, scales, zero_points], axis=axis))
+
+
+def test_a_float16_scale_divides_in_float16() -> None:
+    x, y_scale = np.array([1.05], np.float16), np.array(0.1, np.float16)
+    assert_same(OPERATORS["QuantizeLinear"](x, y_scale), np.array([10], np.uint8))
+
+
+@pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16])
+def test_every_short_float_is_quantized_as_onnx_does(dtype: Any) -> None:
+    x = np.arange(2**16, dtype=np.uint16).view(dtype)
+    x = np.repeat(x[np.abs(x.astype(np.float32)) < 100, np.newaxis], 20, axis=1)
+    scales, zero_points = np.linspace(0.01, 0.7, 20).astype(dtype), random(np.int8, 20)
+    q, expected = compare("QuantizeLinear", [x, scales, zero_points])
+    assert_same(q, expected)
+    assert_same(*compare("DequantizeLinear", [q, scales, zero_points]))
+
+
+@pytest.mark.parametrize("precision", ["FLOAT", "FLOAT16", "BFLOAT16"])
+@pytest.mark.parametrize("dtype", [np.float32, np.float16])
+def test_the_precision_attribute_decides_the_division(dtype: Any, precision: str) -> None:
+    inputs = [random(dtype, 100, 100), np.array(0.03, dtype), np.array(3, np.int8)]
+    assert_same(*compare("QuantizeLinear", inputs, precision=getattr(onnx.TensorProto, precision)))

@@ -1,6 +1,8 @@
 import gc
+import os
 import pickle
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pytest
@@ -64,10 +66,39 @@ def test_bad_files(tmp_path: Path) -> None:
             gemm8.Packed.load(tmp_path / "bad")
         with pytest.raises(gemm8.FormatError):
             gemm8.Packed.from_bytes(damaged)
-    with pytest.raises(OSError, match="missing"):
-        gemm8.Packed.load(tmp_path / "missing")
-    with pytest.raises(OSError, match="missing"):
-        gemm8.pack(W).save(tmp_path / "missing" / "weights")
+
+
+@pytest.mark.parametrize("name", ["missing/weights", ".", "file/weights", "x" * 300])
+@pytest.mark.parametrize("spell", [Path, str, os.fsencode])
+def test_file_errors_are_those_of_open(tmp_path: Path, name: str, spell: Any) -> None:
+    (tmp_path / "file").touch()
+    path = spell(tmp_path / name)
+    for access, mode in [(gemm8.Packed.load, "rb"), (gemm8.pack(W).save, "wb")]:
+        with pytest.raises(OSError) as expected, open(path, mode):
+            pass
+        with pytest.raises(expected.type) as raised:
+            access(path)
+        assert raised.value.args == expected.value.args
+        assert raised.value.filename == expected.value.filename
+
+
+def test_other_bad_paths(tmp_path: Path) -> None:
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(OSError, match="not a regular file"):
+        gemm8.Packed.load(tmp_path / "pipe")
+    with pytest.raises(ValueError, match="null byte"):
+        gemm8.Packed.load("a\0b")
+
+
+def test_a_batch_of_one_keeps_its_dimension() -> None:
+    a, b = random(np.uint8, 2, 3), random(np.int8, 1, 3, 4)
+    packed = gemm8.pack(b, zero_point=1)
+    for weights in (packed, packed.select(range(4)), pickle.loads(pickle.dumps(packed))):
+        assert_same(gemm8.matmul(a, weights), product(a, b, 0, 1))
+        assert_same(gemm8.matmul(a[0], weights), product(a[0], b, 0, 1))
+        assert_same(weights.unpack(), b)
+        assert_same(weights.zero_points, np.ones((1, 4), np.int32))
+    assert_same(gemm8.Linear(gemm8.pack(W[np.newaxis]))(X), gemm8.Linear(W.T)(X))
 
 
 def test_linear_is_close_to_floats_and_fuses() -> None:
