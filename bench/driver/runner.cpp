@@ -1,6 +1,7 @@
 #include "bench/driver/runner.hpp"
 
 #include <fmt/core.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <array>
@@ -84,8 +85,13 @@ const char* name_of(Guard guard) { return guard == Guard::after ? "after" : "bef
 
 std::string hex(uint64_t checksum) { return fmt::format("{:016x}", checksum); }
 
-double physical_memory() {
-  return static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
+double usable_memory() {
+  auto bytes = static_cast<rlim_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
+  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
+    rlimit limit{};
+    if (getrlimit(resource, &limit) == 0) bytes = std::min(bytes, limit.rlim_cur);
+  }
+  return static_cast<double>(bytes);
 }
 
 std::vector<Result> Runner::run(const Case& c) {
@@ -127,7 +133,7 @@ Result Runner::run_on(gemm8_isa isa, const Case& c, std::optional<Problem>& prob
   } catch (const Unsupported& unsupported) {
     set(result, Status::skipped, unsupported.what());
   } catch (const std::bad_alloc&) {
-    set(result, Status::failed, "out of memory");
+    set(result, Status::skipped, "the memory for its data could not be had");
   } catch (const std::exception& error) {
     set(result, Status::failed, error.what());
   }

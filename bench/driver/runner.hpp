@@ -33,7 +33,8 @@ struct Expectation {
 };
 using Expectations = std::unordered_map<std::string, Expectation>;
 
-double physical_memory();
+// This host's, or less under ulimit.
+double usable_memory();
 
 struct Settings {
   Implementation implementation = library();
@@ -42,7 +43,7 @@ struct Settings {
   int32_t threads = 0;                   // 0: the library's default
   std::optional<Expectations> expected;  // stands in for the oracle
   std::optional<double> time_for;        // seconds of calls to time, with no oracle
-  double memory_limit = physical_memory() * 0.75;
+  double memory_limit = usable_memory() * 0.75;
 };
 
 class Runner {

@@ -123,6 +123,41 @@ TEST_F(Program, RefusesBadInputBeforeAnyCaseRuns) {
   }
 }
 
+TEST_F(Program, AReportNeverReplacesACaseFile) {
+  write("more.txt", kCases);
+  EXPECT_EQ(run("check --junit *.txt"), 2);
+  EXPECT_HAS(err, "cases.txt: will not be overwritten");
+  EXPECT_EQ(read("cases.txt"), kCases);
+  for (int i = 0; i < 2; ++i) EXPECT_EQ(run("check --junit=report cases.txt"), 0);
+}
+
+TEST_F(Program, ReadsADirectory) {
+  write("notes.md", "What we run\n");
+  write("shapes.csv", "M,N,K\n3,5,7\n");
+  write(".hidden", kCases);
+  EXPECT_EQ(run("list ."), 0);
+  EXPECT_EQ(lines.size(), 14U);
+  EXPECT_EQ(last_line(), "r n n n r 3 5 7 7 5 5 u8s8s32of32:none");
+  EXPECT_HAS(err, "passed over ./notes.md:1: unknown format");
+  write("typo.csv", "M,N,K\n3,5,seven\n");
+  EXPECT_EQ(run("list ."), 2);
+}
+
+TEST_F(Program, WarnsOfASettingWithoutEffect) {
+  EXPECT_EQ(run("perf --time=0 --perf-template=csv 3x5x7"), 0);
+  EXPECT_HAS(err, "--perf-template has no effect here; use --csv");
+}
+
+TEST_F(Program, KeepsWithinItsMemory) {
+  EXPECT_EQ(run("check --memory=0.1 --dt=u8:s8:s8 1x4000000x1"), 0);
+  EXPECT_HAS(out, "skipped 1: needs more than --memory");
+  if (run("info", "ulimit -v 524288;") != 0) GTEST_SKIP() << "a sanitizer needs more addresses";
+  EXPECT_EQ(run("check 10000x10000x64", "ulimit -v 1048576;"), 0);
+  EXPECT_HAS(out, "skipped 1: needs more than --memory=0.75");
+  EXPECT_EQ(run("check big", "truncate -s 600M big; ulimit -v 524288;"), 2);
+  EXPECT_HAS(err, "larger than the limit");
+}
+
 TEST_F(Program, IsaIsADemandAndTheVariableACap) {
   EXPECT_EQ(run("check --isa=avx2 cases.txt", "GEMM8_MAX_ISA=portable"), 0);
   EXPECT_EQ(last_line(), "tests:13 passed:0 skipped:13 mistrusted:0 failed:0");
@@ -171,6 +206,12 @@ TEST_F(Program, NamesStayText) {
   EXPECT_EQ(read("report.xml").find("<a>"), std::string::npos);
   EXPECT_EQ(run("check --json ./?\\&*.txt"), 0);
   EXPECT_HAS(out, R"("name":"<a>&\\\"]]>")");
+
+  write("Größe.txt", "3x5x7\n");
+  write("wrong.json",
+        R"({"case":"r n n n r 3 5 7 7 5 5 u8s8s32of32:none","checksum":"0123456789abcdef"})");
+  EXPECT_EQ(run("check --expect=wrong.json --junit=report.xml Größe.txt"), 1);
+  EXPECT_HAS(read("report.xml"), "Größe.txt:1");
 }
 
 TEST_F(Program, PerfGivesEachTimeAndATotal) {

@@ -33,6 +33,7 @@ class Translator {
   Translator(const Settings& settings, const Problem& problem) : settings_(settings) {
     dims_[kSource] = problem.source;
     dims_[kWeights] = problem.weights;
+    dims_[kDestination] = problem.destination;
     c_.name = problem.name;
   }
 
@@ -112,8 +113,12 @@ class Translator {
       }
       c_.batch_dims.push_back(source[d] == 1 ? weights[d] : source[d]);
     }
-    dims_[kDestination] = c_.batch_dims;
-    dims_[kDestination].insert(dims_[kDestination].end(), {c_.m, c_.n});
+    Sizes result = c_.batch_dims;
+    result.insert(result.end(), {c_.m, c_.n});
+    if (!dims_[kDestination].empty() && dims_[kDestination] != result) {
+      throw Mistake("the third tensor of " + text() + " must be " + integers_text(result));
+    }
+    dims_[kDestination] = result;
   }
 
   Sizes strides_of(const Sizes& dims, const Tag& tag, const Sizes& given) {

@@ -83,17 +83,42 @@ bool continues(std::string_view token, std::string_view next) {
   return token.size() < 2 * kMaxNameBytes && std::count(token.begin(), token.end(), '"') % 2 == 1;
 }
 
+// Whether the blank stands within sizes, as in "64 x 512 : 512 x 256".
+bool is_within_sizes(std::string_view token, std::string_view next) {
+  const auto is_sign = [](char c) { return c == 'x' || c == 'X' || c == ':'; };
+  return is_digit(token[0]) && token.find_first_not_of("0123456789xX:") == std::string::npos &&
+         (is_sign(token.back()) || is_sign(next[0]));
+}
+
+// The length of a problem with its name in quotes, which may hold anything; 0 if none starts here.
+size_t quoted_problem_size(std::string_view text) {
+  const size_t open = text.find_first_of("\" #");
+  if (is_option(text) || open == std::string_view::npos || text[open] != '"') return 0;
+  const size_t close = text.find('"', open + 1);
+  if (close == std::string_view::npos) return 0;
+  const size_t end = std::min(text.find(' ', close), text.size());
+  // Where the quote was left open, the next one opens the next name.
+  const bool opens_another = text.substr(close + 1, end - close - 1).find('"') != std::string::npos;
+  return opens_another ? 0 : close + 1;
+}
+
 std::vector<std::string> tokens_of(std::string_view line) {
   const std::string text = without_cells(line);
   std::vector<std::string> tokens;
-  for (std::string_view word : split_fields(text, " ")) {
-    const size_t hash = word.find('#');
+  for (std::string_view rest = trim(text); !rest.empty(); rest = trim(rest)) {
+    const size_t quoted = quoted_problem_size(rest);
+    std::string_view word = rest.substr(0, rest.find(' ', quoted));
+    rest.remove_prefix(word.size());
+    const size_t hash = word.find('#', quoted);
     const bool ends_line =
         hash == 0 || (hash != std::string_view::npos && !may_hold_hash(word.substr(0, hash)));
     if (ends_line) word = word.substr(0, hash);
-    if (!word.empty() && !tokens.empty() && continues(tokens.back(), word)) {
+    if (word.empty()) break;
+    if (!tokens.empty() && is_within_sizes(tokens.back(), word)) {
+      tokens.back().append(word);
+    } else if (!tokens.empty() && continues(tokens.back(), word)) {
       tokens.back().append(is_option(tokens.back()) ? "" : " ").append(word);
-    } else if (!word.empty()) {
+    } else {
       tokens.emplace_back(word);
     }
     if (ends_line) break;
@@ -107,7 +132,7 @@ bool is_benchdnn_batch(std::string_view text) {
   while (!text.empty()) {
     const std::string_view line = trim(take_until(text, '\n'), " \",;");
     if (line.empty() || line[0] == '#') continue;
-    const size_t after_digits = line.find_first_not_of("0123456789");
+    const size_t after_digits = line.find_first_not_of("0123456789 ");
     return line[0] == '-' || (after_digits > 0 && after_digits == line.find_first_of("xX") &&
                               after_digits != std::string_view::npos);
   }

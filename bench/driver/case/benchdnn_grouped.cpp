@@ -37,6 +37,7 @@ Case make_grouped_case(const Grouping& grouping, Settings settings, Problem prob
     throw Mistake("the sizes of --grouped must add up to M, with one for each matrix of weights");
   }
   settings.grouping.reset();
+  problem.destination.clear();
   problem.source.erase(problem.source.begin(), problem.source.end() - 2);
   problem.weights.erase(problem.weights.begin(), problem.weights.end() - 2);
 

@@ -28,6 +28,9 @@ Mask parse_bias_mask(std::string_view text) {
 }
 
 bool is_given(std::string_view text) { return !trim(text, ":").empty(); }
+bool drops_out(std::string_view text) {
+  return is_given(text) && to_number(take_until(text, ':')) != 0.0;
+}
 bool is_stochastic(std::string_view text) { return text.find("stochastic") != std::string::npos; }
 
 // Options that multiply the cases, and change no integer result.
@@ -80,7 +83,7 @@ constexpr std::array kListOptions{
     ListOption{"--attr-fpmath", mode},
     ListOption{"--attr-acc-mode", mode},
     ListOption{"--attr-deterministic", mode},
-    ListOption{"--attr-dropout", assign<&Settings::has_dropout, is_given>},
+    ListOption{"--attr-dropout", assign<&Settings::has_dropout, drops_out>},
     ListOption{"--attr-rounding-mode", assign<&Settings::rounds_at_random, is_stochastic>},
     ListOption{"--bia-dt", assign<&Settings::bias, parse_bias_type>},
     ListOption{"--bia_mask", assign<&Settings::bias_mask, parse_bias_mask>},
@@ -88,36 +91,42 @@ constexpr std::array kListOptions{
 constexpr size_t kBiasType = kListOptions.size() - 2;
 constexpr size_t kBiasMask = kListOptions.size() - 1;
 
-// These steer benchdnn or oneDNN, not what a case computes.
+// These steer oneDNN or benchdnn's own checks, so nobody expects them to act here.
 constexpr std::array kToolOptions{"--matmul",
-                                  "--engine",
-                                  "--mode",
-                                  "--mode-modifier",
                                   "--impl",
                                   "--skip-impl",
                                   "--global-impl",
                                   "--global-skip-impl",
                                   "--check-ref-impl",
                                   "--allow-enum-tags-only",
-                                  "--cpu-isa-hints",
                                   "--fast-ref",
                                   "--fast-ref-gpu",
                                   "--attr-same-pd-check",
-                                  "--stream-kind",
-                                  "--num-streams",
-                                  "--execution-mode",
                                   "--mem-check",
-                                  "--memory-kind",
                                   "--canonical",
-                                  "--cold-cache",
-                                  "--ctx-init",
-                                  "--ctx-exe",
-                                  "--max-ms-per-prb",
-                                  "--fix-times-per-prb",
-                                  "--repeats-per-prb",
-                                  "--perf-template",
                                   "--summary",
                                   "--verbose"};
+
+// These change how benchdnn runs or reports, and get a warning.
+struct IdleOption {
+  const char* name;
+  const char* instead;
+};
+constexpr std::array kIdleOptions{IdleOption{"--mode", "use the commands check, perf and list"},
+                                  IdleOption{"--cold-cache", "give it to perf on the command line"},
+                                  IdleOption{"--perf-template", "use --csv or --json"},
+                                  IdleOption{"--max-ms-per-prb", "use --time"},
+                                  IdleOption{"--fix-times-per-prb", "use --time"},
+                                  IdleOption{"--ctx-init", "use --threads"},
+                                  IdleOption{"--ctx-exe", "use --threads"},
+                                  IdleOption{"--cpu-isa-hints", "use --isa"},
+                                  IdleOption{"--repeats-per-prb", "each case runs once"},
+                                  IdleOption{"--engine", "cases run on the CPU"},
+                                  IdleOption{"--mode-modifier", "it is benchdnn's own"},
+                                  IdleOption{"--stream-kind", "it is benchdnn's own"},
+                                  IdleOption{"--num-streams", "it is benchdnn's own"},
+                                  IdleOption{"--execution-mode", "it is benchdnn's own"},
+                                  IdleOption{"--memory-kind", "it is benchdnn's own"}};
 
 // benchdnn mixes "-" and "_", and has changed from one to the other.
 const ListOption* find_list_option(std::string_view name) {
@@ -161,7 +170,7 @@ void Options::set_list(size_t index, std::string_view values) {
   lists_[index] = std::move(list);
 }
 
-void Options::set(std::string_view token, const Words& other_names) {
+std::string Options::set(std::string_view token, const Words& other_names) {
   if (needs_value(token)) throw Mistake(quote(token) + " needs '=' and a value, without blanks");
   std::string_view value = token;
   const std::string name = lower(take_until(value, '='));
@@ -173,15 +182,30 @@ void Options::set(std::string_view token, const Words& other_names) {
     matches_ = parse_pattern(value);
   } else if (name == "--reset") {
     if (name.size() != token.size()) throw Mistake("--reset takes no value");
-    *this = Options();
+    lists_ = Options().lists_;
+    matches_ = {};
+  } else if (name == "--start") {
+    start_ = value.empty() ? 0 : parse_integer(name, value, 0, INT32_MAX);
+  } else if (const IdleOption* idle = find_row(kIdleOptions, name)) {
+    if (!value.empty() && lower(value) != "cpu")
+      return name + " has no effect here; " + idle->instead;
   } else if (!find_word(name, kToolOptions) &&
              !(name.starts_with("-v") && is_digits(name.substr(2)))) {
     Words known = names_in(kListOptions);
-    known.insert(known.end(), {"--batch", "--reset", "--match"});
+    known.insert(known.end(), {"--batch", "--reset", "--match", "--start"});
+    for (const IdleOption& other : kIdleOptions) known.emplace_back(other.name);
     known.insert(known.end(), kToolOptions.begin(), kToolOptions.end());
     known.insert(known.end(), other_names.begin(), other_names.end());
     fail_unknown("option", name, known);
   }
+  return {};
+}
+
+std::vector<PerTensor<DataType>> Options::types() const {
+  if (!lists_[0]) return {parse_data_types("u8:s8:f32")};
+  std::vector<PerTensor<DataType>> types;
+  for (const Choice& choice : *lists_[0]) types.push_back(parse_data_types(choice.text));
+  return types;
 }
 
 double Options::count() const {
@@ -201,6 +225,7 @@ double Options::count() const {
 void Options::expand(const Problem& problem,
                      const std::function<void(const Settings&)>& visit) const {
   Settings settings;
+  if (problem.is_mnk) settings.types = types().front();
   std::string line;  // as benchdnn would show the case, for --match
   const std::function<void(size_t)> choose = [&](size_t index) {
     while (index < lists_.size() && (!lists_[index] || (index == kBiasMask && !settings.bias))) {

@@ -10,6 +10,8 @@
 
 namespace gemm8::driver::benchdnn {
 
+constexpr size_t kMaxRank = GEMM8_MAX_BATCH_RANK + 2;
+
 enum Tensor : uint8_t { kSource, kWeights, kDestination };
 template <class T>
 using PerTensor = std::array<T, 3>;
@@ -78,11 +80,15 @@ struct Settings {
 struct Problem {
   std::string text;
   std::vector<int64_t> source, weights;
+  std::vector<int64_t> destination;  // empty unless it is written out
   std::string name;
+  bool is_mnk = false;  // written as MxNxK, which is not benchdnn's and so has no f32 default
 };
 
-// Whether the token starts as "2x3:3x4" does.
+// Whether the token starts as "2x3:3x4" does. No element of an option's list looks like that.
 bool looks_like_problem(std::string_view token);
+// Also true of "2x3:3x4:2x4" and "2x4x3", which a list of strides may hold.
+bool may_be_problem(std::string_view token);
 Problem parse_problem(std::string_view token);
 
 // The options in force.
@@ -91,9 +97,15 @@ class Options {
   Options();
 
   // Any option but --batch. Throws a Mistake, which may suggest one of the `other_names`.
-  void set(std::string_view token, const Words& other_names);
+  // Returns a warning if the option asks for something that will not happen.
+  std::string set(std::string_view token, const Words& other_names);
   // Whether the option is one that needs "=VALUE".
   static bool needs_value(std::string_view token);
+
+  // Those of --dt, or else u8, s8 and f32.
+  std::vector<PerTensor<DataType>> types() const;
+  // How many of the first cases --start skips.
+  int64_t start() const { return start_; }
 
   // The size of the cross product, before --match.
   double count() const;
@@ -112,6 +124,7 @@ class Options {
 
   std::vector<List> lists_;
   std::function<bool(const std::string&)> matches_;
+  int64_t start_ = 0;
 };
 
 // The values of the options. Each takes lower-case text, empty for the default, and throws a

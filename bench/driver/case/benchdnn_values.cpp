@@ -1,4 +1,4 @@
-// Parses the values of benchdnn's options, and its problems.
+// Parses the values of benchdnn's options.
 #include <algorithm>
 #include <limits>
 
@@ -9,7 +9,6 @@
 namespace gemm8::driver::benchdnn {
 namespace {
 
-constexpr size_t kMaxRank = GEMM8_MAX_BATCH_RANK + 2;
 constexpr size_t kMaxSteps = 32;  // benchdnn's own limit
 constexpr uint32_t kAllDimensions = ~uint32_t{0};
 
@@ -86,7 +85,9 @@ Parameter parse_parameter(std::string_view text, bool is_scale) {
   Parameter parameter{.mask = policy.mask,
                       .type = parse_data_type(is_scale ? "f32" : "s32"),
                       .is_found = policy.is_found};
-  if (policy.mask.bits == 0) {
+  if (policy.mask.bits == 0 && text.empty()) {
+    parameter.value = is_scale ? 1 : 0;
+  } else if (policy.mask.bits == 0) {
     const std::string_view value = without_star(take_until(text, ':'));
     using Limits = std::numeric_limits<int32_t>;
     parameter.value = is_scale ? parse_number("the scale", value)
@@ -107,10 +108,23 @@ Parameter parse_parameter(std::string_view text, bool is_scale) {
   return parameter;
 }
 
+// Splits at '+', but not within a number such as 1e+06.
+Words split_entries(std::string_view text) {
+  Words entries;
+  size_t start = 0;
+  for (size_t i = 0; i <= text.size() && !text.empty(); ++i) {
+    const bool is_exponent = i >= 2 && text[i - 1] == 'e' && is_digit(text[i - 2]);
+    if (i < text.size() && (text[i] != '+' || is_exponent)) continue;
+    entries.push_back(text.substr(start, i - start));
+    start = i + 1;
+  }
+  return entries;
+}
+
 Parameters parse_parameters(std::string_view text, bool is_scale) {
   constexpr std::array kTensors{"src", "wei", "dst", "src0"};
   Parameters parameters;
-  for (std::string_view entry : text.empty() ? Words{} : split(text, '+')) {
+  for (std::string_view entry : split_entries(text)) {
     const std::string_view tensor = take_until(entry, ':');
     std::optional<Parameter>& parameter = parameters[parse_word("tensor", tensor, kTensors) % 3];
     if (parameter) throw Mistake(quote(tensor) + " is given twice");
@@ -212,11 +226,14 @@ Step parse_step(std::string_view entry) {
   return step;
 }
 
-// The sizes, without the name and the "_" before it.
-std::string_view sizes_of(std::string_view problem) {
-  std::string_view sizes = problem.substr(0, problem.find_first_of("nN"));
-  if (sizes.ends_with('_')) sizes.remove_suffix(1);
-  return sizes;
+// Names such as nc, nhwc or hwio, in the letters a, b, c and so on.
+std::string in_plain_letters(std::string_view name) {
+  std::string order = "tgnoicdhw";
+  std::erase_if(order, [&](char c) { return name.find(c) == std::string_view::npos; });
+  std::string letters;
+  for (const char c : name)
+    letters += static_cast<char>('a' + std::min(order.find(c), order.size()));
+  return letters;
 }
 
 }  // namespace
@@ -240,10 +257,14 @@ Tag parse_tag(std::string_view text) {
   if (text.empty() || text == "any" || text == "undef") return {};
   Tag tag{.letters = std::string(text.substr(0, text.find_first_of("0123456789")))};
   tag.is_blocked = tag.letters.size() < text.size();
+  const bool is_named = tag.letters.find_first_of("no") != std::string::npos &&
+                        tag.letters.find_first_not_of("tgnoicdhw") == std::string::npos;
+  if (is_named) tag.letters = in_plain_letters(tag.letters);
   std::string sorted = tag.letters;
   std::sort(sorted.begin(), sorted.end());
   if (sorted.ends_with('x')) sorted.pop_back();
-  const bool is_known = text.find_first_not_of("abcdefghijklx0123456789") == std::string_view::npos;
+  const bool is_known =
+      is_named || text.find_first_not_of("abcdefghijklx0123456789") == std::string_view::npos;
   if (!is_known || tag.letters.empty() || !std::string_view("abcdefghijkl").starts_with(sorted)) {
     fail_unknown("tag", text, {"any", "ab", "ba", "abc", "acb", "abcd", "abdc", "abx"});
   }
@@ -271,7 +292,7 @@ Parameters parse_zero_points(std::string_view text) { return parse_parameters(te
 
 std::vector<Step> parse_steps(std::string_view text) {
   std::vector<Step> steps;
-  for (const std::string_view entry : text.empty() ? Words{} : split(text, '+')) {
+  for (const std::string_view entry : split_entries(text)) {
     if (steps.size() == kMaxSteps)
       throw Mistake("more than " + std::to_string(kMaxSteps) + " post-ops");
     steps.push_back(parse_step(entry));
@@ -300,34 +321,6 @@ std::optional<Grouping> parse_grouping(std::string_view text) {
 
 uint32_t parse_mask_bits(std::string_view text) {
   return static_cast<uint32_t>(parse_integer("a mask", text, 0, GEMM8_MAX_DIMENSION));
-}
-
-bool looks_like_problem(std::string_view token) {
-  const Words tensors = split(sizes_of(token), ':');
-  return tensors.size() == 2 && !tensors[0].empty() && is_digit(tensors[0][0]) &&
-         tensors[0].find_first_of("xX") != std::string_view::npos;
-}
-
-Problem parse_problem(std::string_view token) {
-  if (!looks_like_problem(token)) {
-    throw Mistake("cannot read " + quote(token) +
-                  "; a problem is MxK:KxN, an option starts with -- and a comment with #");
-  }
-  Problem problem{.text = std::string(token)};
-  const std::string sizes = lower(sizes_of(token));
-  const Words tensors = split(sizes, ':');
-  problem.source = parse_integers("a size", tensors[0], 0, kMaxCaseBytes);
-  problem.weights = parse_integers("a size", tensors[1], 0, kMaxCaseBytes);
-  for (const size_t rank : {problem.source.size(), problem.weights.size()}) {
-    if (rank < 2 || rank > kMaxRank) {
-      throw Mistake("each tensor of " + quote(sizes) + " must have 2 to " +
-                    std::to_string(kMaxRank) + " dimensions");
-    }
-  }
-  if (const size_t mark = token.find_first_of("nN"); mark != std::string_view::npos) {
-    problem.name = trim(token.substr(mark + 1), "\"");
-  }
-  return problem;
 }
 
 }  // namespace gemm8::driver::benchdnn

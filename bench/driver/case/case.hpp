@@ -140,7 +140,8 @@ struct Case {
   Convolution conv;
   int64_t l1_bytes = 0, l2_bytes = 0;  // for gemm8_context
 
-  std::string name;  // any bytes: show to_line(), which escapes it
+  int64_t calls = 1;  // how often a model makes this call: its weight in a total
+  std::string name;   // any bytes: show to_line(), which escapes it
   // Not empty: the library cannot do this, and the other fields are only good for printing.
   // Reasons are few and fixed, so a summary can count by them.
   std::string skip;

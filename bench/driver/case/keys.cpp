@@ -159,6 +159,7 @@ void read_call_keys(Keys& keys, Case& c) {
        {std::pair{"a_value", &c.a}, std::pair{"b_value", &c.b}, std::pair{"c_value", &c.c}}) {
     if (const auto text = keys.take_value(key)) matrix->value = parse_number(key, *text);
   }
+  c.calls = keys.take_integer("calls", 0, kMaxCalls, 1);
   if (const auto text = keys.take_value("name")) c.name = unescape_name(*text);
   if (const auto text = keys.take_value("skip")) c.skip = parse_skip_reason(*text);
 }

@@ -186,6 +186,7 @@ class Printer {
     if (c_.a.value) add("a_value", number_text(*c_.a.value));
     if (c_.b.value) add("b_value", number_text(*c_.b.value));
     if (c_.c.value) add("c_value", number_text(*c_.c.value));
+    if (c_.calls != 1) add("calls", std::to_string(c_.calls));
     if (!c_.name.empty()) add("name", escape_name(c_.name));
     std::string reason = c_.skip;
     std::replace(reason.begin(), reason.end(), ' ', '_');

@@ -40,15 +40,54 @@ void read_apart(Reader& reader, std::string_view name, const std::function<void(
   read();
   reader.expand_problems();
   reader.options = options;
-  if (reader.cases.size() == before) fail_at(name, 1, "there is no case in it");
+  if (reader.cases.size() == before) throw UnknownFormat(name, 1, "there is no case in it");
+}
+
+// In the order of their names, with those in the folders below. Hidden ones are left out.
+std::vector<std::string> files_in(const std::string& directory) {
+  namespace fs = std::filesystem;
+  std::vector<std::string> files;
+  try {
+    for (fs::recursive_directory_iterator entry(directory), end; entry != end; ++entry) {
+      if (entry->path().filename().string().starts_with('.')) {
+        entry.disable_recursion_pending();
+      } else if (entry->is_regular_file()) {
+        files.push_back(entry->path());
+      }
+      if (files.size() > kMaxFiles) {
+        throw Mistake("more files than the limit of " + std::to_string(kMaxFiles));
+      }
+    }
+  } catch (const fs::filesystem_error& error) {
+    throw Mistake("cannot read " + quote(directory) + ": " + error.code().message());
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
+void read_directory(Reader& reader, const std::string& directory) {
+  for (const std::string& file : files_in(directory)) {
+    try {
+      read_apart(reader, file, [&] { reader.read_file(file); });
+    } catch (const UnknownFormat& error) {
+      if (!std::string_view(error.what()).starts_with(printable(file) + ':')) throw;  // an include
+      reader.warn(std::string("passed over ") + error.what());
+    }
+  }
 }
 
 void read_argument(Reader& reader, const std::string& argument, int64_t position) {
   const bool is_token =
-      is_option(argument) || (benchdnn::looks_like_problem(argument) && !reader.identify(argument));
+      is_option(argument) || (benchdnn::may_be_problem(argument) && !reader.identify(argument));
   try {
     if (is_token) return reader.read_token(argument, kCommandLine, position);
-    read_apart(reader, argument == "-" ? "<stdin>" : argument, [&] { reader.read_file(argument); });
+    std::error_code ignored;
+    const bool is_directory = std::filesystem::is_directory(argument, ignored);
+    read_apart(reader, argument == "-" ? "<stdin>" : argument, [&] {
+      is_directory ? read_directory(reader, argument) : reader.read_file(argument);
+    });
+  } catch (const std::bad_alloc&) {
+    fail_at(kCommandLine, position, "there is not enough memory to read " + quote(argument));
   } catch (const Mistake& mistake) {
     fail_at(kCommandLine, position, mistake.what());
   }
@@ -91,7 +130,8 @@ CaseList read_cases(const Request& request) {
   }
   for (const std::string& token : tokens) {
     if (reader.has_read_problems || !is_option(token) || token.starts_with("--batch=")) continue;
-    reader.cases.warnings.push_back(quote(token) + " has no effect: it is for benchdnn's problems");
+    if (reader.has_used_types && lower(token).starts_with("--dt=")) continue;
+    reader.warn(quote(token) + " has no effect: it is for benchdnn's problems");
   }
   return std::move(reader.cases);
 }

@@ -20,8 +20,8 @@ class InputError : public std::runtime_error {
 enum class ReadAs : uint8_t { both, gemm, eltwise };
 
 struct Request {
-  // In the order typed: files ("-" is standard input), benchdnn's options (--dt and --batch too)
-  // and benchdnn's problems. Any other option is an InputError.
+  // In the order typed: files ("-" is standard input), directories, benchdnn's options (--dt and
+  // --batch too) and benchdnn's problems. Any other option is an InputError.
   std::vector<std::string> arguments;
   std::vector<std::string> case_texts;  // each is read like a file
   ReadAs as = ReadAs::both;

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "bench/driver/case/skip_reasons.hpp"
+
 namespace gemm8::driver {
 
 std::optional<std::string> Reader::identify_file(const std::string& path) {
@@ -16,7 +18,9 @@ std::optional<std::string> Reader::identify_file(const std::string& path) {
 void Reader::read(std::string_view name, std::string_view bytes) {
   Source source(name, bytes);
   try {
-    if (is_benchdnn_batch(source.text())) {
+    if (is_table(source)) {
+      read_table(source, *this);
+    } else if (is_benchdnn_batch(source.text())) {
       read_benchdnn_batch(source, *this);
     } else if (is_marian_trace(source.text())) {
       read_marian_trace(source, *this);
@@ -49,9 +53,17 @@ void Reader::read_file(const std::string& path) {
   if (std::count(folders_.begin(), folders_.end(), folder) == 0) folders_.push_back(folder);
   const std::filesystem::path outer_folder = std::exchange(current_folder_, folder);
   open_files_.push_back(identity);
-  read(path == "-" ? "<stdin>" : path, bytes);
-  open_files_.pop_back();
-  current_folder_ = outer_folder;
+  const auto leave = [&] {
+    open_files_.pop_back();
+    current_folder_ = outer_folder;
+  };
+  try {
+    read(path == "-" ? "<stdin>" : path, bytes);
+  } catch (const UnknownFormat&) {
+    leave();  // a directory's next file follows
+    throw;
+  }
+  leave();
 }
 
 void Reader::include(std::string_view path) {
@@ -81,8 +93,11 @@ void Reader::read_token(std::string_view token, std::string_view file, int64_t l
     if (token.size() == kBatch.size()) throw Mistake("--batch needs a file");
     return include(token.substr(kBatch.size()));
   }
-  if (token.starts_with('-'))
-    return options.set(token, open_files_.empty() ? own_options : Words{});
+  if (token.starts_with('-')) {
+    const std::string warning = options.set(token, open_files_.empty() ? own_options : Words{});
+    if (!warning.empty()) warn(warning);
+    return;
+  }
 
   waiting_.push_back({benchdnn::parse_problem(token), options, std::string(file), line});
   has_read_problems = true;
@@ -95,7 +110,9 @@ void Reader::expand_problems() {
   for (const Waiting& waiting : std::exchange(waiting_, {})) {
     try {
       waiting.options.expand(waiting.problem, [&](const benchdnn::Settings& settings) {
-        cases.add(benchdnn::make_case(settings, waiting.problem), waiting.file, waiting.line);
+        Case c = benchdnn::make_case(settings, waiting.problem);
+        if (problems_expanded_++ < waiting.options.start()) c.skip = skip_reason::kBeforeStart;
+        cases.add(c, waiting.file, waiting.line);
       });
     } catch (const Mistake& mistake) {
       fail_at(waiting.file, waiting.line, mistake.what());
@@ -107,6 +124,25 @@ void Reader::add(const Case& c, std::string_view file, int64_t line) {
   make_room(1);
   expand_problems();
   cases.add(c, file, line);
+}
+
+void Reader::add(const std::vector<Case>& some, std::string_view file, int64_t line) {
+  for (const Case& c : some) add(c, file, line);
+}
+
+void Reader::warn(const std::string& text) {
+  constexpr size_t kMostWarnings = 100;
+  std::vector<std::string>& warnings = cases.warnings;
+  if (warnings.size() < kMostWarnings && std::ranges::count(warnings, text) == 0) {
+    warnings.push_back(text);
+  }
+}
+
+std::vector<Words> Reader::default_types() {
+  has_used_types = true;
+  std::vector<Words> types;
+  for (const auto& [a, b, c] : options.types()) types.push_back({a.name, b.name, c.name});
+  return types;
 }
 
 }  // namespace gemm8::driver

@@ -1,4 +1,4 @@
-// What the readers of the three formats share while they work through the files of a run.
+// What the readers of the formats share while they work through the files of a run.
 #pragma once
 
 #include <filesystem>
@@ -21,6 +21,7 @@ class Reader {
   // --batch: looks in the folders of the files read so far as well.
   void include(std::string_view path);
   void add(const Case& c, std::string_view file, int64_t line);
+  void add(const std::vector<Case>& some, std::string_view file, int64_t line);
   // One of benchdnn's options or problems.
   void read_token(std::string_view token, std::string_view file, int64_t line);
 
@@ -28,11 +29,17 @@ class Reader {
   // is done. This makes the cases of those that wait. Throws InputError.
   void expand_problems();
 
+  // Each text is shown once.
+  void warn(const std::string& text);
+  // For a format that has none of its own: those of --dt, or else u8, s8 and f32.
+  std::vector<Words> default_types();
+
   CaseList cases;
   ReadAs as = ReadAs::both;
   benchdnn::Options options;
   Words own_options;  // see Request
   bool has_read_problems = false;
+  bool has_used_types = false;
 
   // A fuzzer lowers the limit, and keeps away from the file system.
   size_t max_cases = kMaxCases;
@@ -58,9 +65,12 @@ class Reader {
   size_t files_read_ = 0;
   size_t bytes_read_ = 0;
   double cases_made_ = 0;
+  int64_t problems_expanded_ = 0;
 };
 
 // Each format can tell its files, and read them. A Mistake belongs to the source's current line.
+bool is_table(const Source& source);
+void read_table(Source& source, Reader& reader);
 bool is_marian_trace(std::string_view text);
 void read_marian_trace(Source& source, Reader& reader);
 bool is_benchdnn_batch(std::string_view text);

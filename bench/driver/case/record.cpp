@@ -254,11 +254,40 @@ std::vector<Case> read_both_ways(const Record& record, std::string_view type_nam
                                  : " (--as=gemm reads the line as m n k ldc alone)"));
 }
 
+bool ends_with_name_key(std::string_view text) {
+  text = trim(text);
+  return lower(text.substr(text.find_last_of(" ,;:") + 1)) == "name";
+}
+
+// A name is text, so it may hold a '#', and in quotes a blank or a comma too. A spreadsheet doubles
+// the quotes.
+std::string_view take_name(std::string_view& line) {
+  line = line.substr(std::min(line.find_first_not_of(' '), line.size()));
+  for (const std::string_view mark : {"\"\"", "\"", "'"}) {
+    const size_t end = line.find(mark, mark.size());
+    if (!line.starts_with(mark) || end == std::string_view::npos) continue;
+    const std::string_view name = line.substr(mark.size(), end - mark.size());
+    line.remove_prefix(end + mark.size());
+    return name;
+  }
+  const std::string_view name = line.substr(0, line.find_first_of(" ,;\""));
+  line.remove_prefix(name.size());
+  return name;
+}
+
 }  // namespace
 
 std::string record_text(std::string_view line) {
-  std::string text(line.substr(0, line.find('#')));
-  std::erase(text, '"');
+  std::string text;
+  while (!line.empty() && line[0] != '#') {
+    const char c = line[0];
+    line.remove_prefix(1);
+    if (c == '=' && ends_with_name_key(text)) {
+      text += '=' + escape_name(unescape_name(take_name(line)));
+    } else if (c != '"') {
+      text += c;
+    }
+  }
   return std::string(trim(text, kFieldSeparators));
 }
 

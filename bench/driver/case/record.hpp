@@ -10,6 +10,7 @@ namespace gemm8::driver {
 constexpr std::string_view kFieldSeparators = " ,;";
 
 // A line without its comment, the quotes of a spreadsheet and its empty cells at either end.
+// The value of `name` comes back escaped.
 std::string record_text(std::string_view line);
 
 // Both take a record_text(), give valid cases and throw a Mistake.

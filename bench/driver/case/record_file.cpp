@@ -53,9 +53,19 @@ class RecordFile {
   void read() {
     for (bool is_first = true; next();) {
       if (is_first && lower(text_).starts_with("sep=")) continue;  // a note for Excel
-      if (std::exchange(is_first, false) && is_column_names(text_)) continue;
-      if (const auto count = is_record() ? std::nullopt : take_count(text_, "group_count=")) {
-        read_batch(parse_integer("group_count", *count, 1, kMaxCases));
+      const bool opens_file = std::exchange(is_first, false);
+      if (opens_file && is_column_names(text_)) continue;
+      if (is_record()) {
+        add(parse_record(text_, reader_.as));
+      } else if (const auto groups = take_count(text_, "group_count=")) {
+        read_batch(parse_integer("group_count", *groups, 1, kMaxCases), true);
+      } else if (const auto products = take_count(text_, ":bs=")) {
+        read_batch(parse_integer("bs", *products, 1, kMaxCases), false);
+      } else if (opens_file && !has_header_) {
+        throw UnknownFormat(source_.name(), source_.line_number(),
+                            "unknown format: cannot read " + quote(text_) +
+                                "; a table needs a header with M, N and K, and a comment starts "
+                                "with #. docs/case-format.md lists the formats");
       } else {
         add(parse_record(text_, reader_.as));
       }
@@ -72,14 +82,18 @@ class RecordFile {
   }
 
   // A record opens with a letter that stands alone.
-  bool is_record() const { return text_[0] != '*' && text_.find_first_of(kFieldSeparators) == 1; }
-
-  void add(const std::vector<Case>& cases) {
-    for (const Case& c : cases) reader_.add(c, source_.name(), source_.line_number());
+  bool is_record() const {
+    return text_[0] != '*' && text_.find_first_of(kFieldSeparators) == 1 &&
+           split_fields(text_, kFieldSeparators).size() > 2;
   }
 
-  // The current line has been cut down to its TYPE.
-  void read_batch(int64_t count) {
+  void add(const std::vector<Case>& cases) {
+    reader_.add(cases, source_.name(), source_.line_number());
+  }
+
+  // The current line has been cut down to its TYPE. In AOCL 5.1 the groups have no size, and are
+  // one product each.
+  void read_batch(int64_t count, bool has_sizes) {
     const std::string type = text_;
     check_group_type(type);
     for (int64_t group = 1; group <= count; ++group) {
@@ -89,6 +103,10 @@ class RecordFile {
                       std::to_string(count));
       };
       next_in_group();
+      if (!has_sizes) {
+        add(parse_group(text_, type, 1));
+        continue;
+      }
       const std::string line = text_;
       const auto size = take_count(text_, "group_size=");
       if (!size || !text_.empty()) throw Mistake("expected group_size=N, but found " + quote(line));
@@ -100,6 +118,7 @@ class RecordFile {
 
   Source& source_;
   Reader& reader_;
+  const bool has_header_ = source_.line_number() > 0;
   std::string text_;
 };
 

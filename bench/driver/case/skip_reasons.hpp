@@ -20,6 +20,7 @@ constexpr const char* kStridedVector = "a vector with gaps";
 constexpr const char* kOtherPostOp = "a post-op that gemm8 lacks";
 constexpr const char* kLongChain = "too many post-ops";
 constexpr const char* kRandom = "dropout or stochastic rounding";
+constexpr const char* kBeforeStart = "before --start";
 constexpr const char* kInvalid = "invalid in benchdnn too";
 
 }  // namespace gemm8::driver::skip_reason

@@ -5,6 +5,7 @@
 #include <array>
 #include <cerrno>
 #include <cstdio>
+#include <filesystem>
 #include <memory>
 #include <system_error>
 
@@ -68,6 +69,9 @@ void replace_look_alikes(std::string& text) {
 
 }  // namespace
 
+UnknownFormat::UnknownFormat(std::string_view file, int64_t line, std::string_view cause)
+    : InputError(printable(file) + ':' + std::to_string(line) + ": " + std::string(cause)) {}
+
 void fail_at(std::string_view file, int64_t line, std::string_view cause) {
   throw InputError(printable(file) + ':' + std::to_string(line) + ": " + std::string(cause));
 }
@@ -82,14 +86,20 @@ std::string load_file(const std::string& path) {
   FILE* file = path == "-" ? stdin : opened.get();
   if (file == nullptr) throw failure();
 
+  const auto check_size = [&](size_t size) {
+    if (size <= kMaxFileBytes) return;
+    throw Mistake(quote(path) + " is larger than the limit of " +
+                  std::to_string(kMaxFileBytes >> 20) + " MiB");
+  };
+  std::error_code has_no_size;  // as a pipe has none
+  if (const size_t size = std::filesystem::file_size(path, has_no_size); !has_no_size) {
+    check_size(size);
+  }
   std::string bytes;
   std::array<char, 16384> block{};
   while (std::feof(file) == 0 && std::ferror(file) == 0) {
     bytes.append(block.data(), std::fread(block.data(), 1, block.size(), file));
-    if (bytes.size() > kMaxFileBytes) {
-      throw Mistake(quote(path) + " is larger than the limit of " +
-                    std::to_string(kMaxFileBytes >> 20) + " MiB");
-    }
+    check_size(bytes.size());
   }
   if (std::ferror(file) != 0) throw failure();
   return bytes;
@@ -99,7 +109,8 @@ Source::Source(std::string_view name, std::string_view bytes) : name_(name), tex
   // Single zero bytes are the upper halves of ASCII in UTF-16 that has lost its mark.
   if (const size_t at = text_.find("\0\0"sv); at != std::string::npos) {
     const std::string_view before = text().substr(0, at);
-    fail_at(name, 1 + std::ranges::count(before, '\n'), "zero bytes; this is not a text file");
+    throw UnknownFormat(name, 1 + std::ranges::count(before, '\n'),
+                        "zero bytes; this is not a text file");
   }
   std::erase(text_, '\0');
   replace_look_alikes(text_);
@@ -109,7 +120,13 @@ Source::Source(std::string_view name, std::string_view bytes) : name_(name), tex
     fail_at(name, line,
             "the line is longer than the limit of " + std::to_string(kMaxLineBytes) + " bytes");
   }
+  if (text_.find('\t') != std::string::npos) tabbed_ = text_;
   std::ranges::replace(text_, '\t', ' ');
+}
+
+std::string_view Source::with_tabs(std::string_view part) const {
+  if (tabbed_.empty()) return part;
+  return std::string_view(tabbed_).substr(part.data() - text_.data(), part.size());
 }
 
 bool Source::next_line(std::string_view& line) {

@@ -225,6 +225,7 @@ Problem::Problem(Case c, const DataOptions& options)
 }
 
 double bytes_needed(const Case& c) {
+  constexpr double kBytesOfLine = 128;
   constexpr double kPagesOfMember = 4 * 4096;
   double total = 0;
   for (const Case& g : groups_of(c)) {
@@ -236,7 +237,10 @@ double bytes_needed(const Case& c) {
     const auto n = static_cast<double>(g.n);
     const auto k = static_cast<double>(g.k);
     const double oracle = g.kind == Kind::eltwise ? 0 : 8 * m * n + 6 * m * k + 2 * k * n;
-    total += (operands + kPagesOfMember) * static_cast<double>(std::max<int64_t>(g.pointers, 1)) +
+    // Packing and the oracle pad K, and keep sums and scales, for every row and column.
+    const double per_line = kBytesOfLine * (m + n + k / 8);
+    total += (operands + per_line + kPagesOfMember) *
+                 static_cast<double>(std::max<int64_t>(g.pointers, 1)) +
              oracle;
     layout::for_each_operand(g, [&](const Operand& operand) {
       if (!operand || operand.is_c) return;

@@ -1,31 +1,12 @@
 #include "bench/driver/report/junit.hpp"
 
-#include <unistd.h>
-
-#include <cerrno>
-#include <cstring>
-#include <filesystem>
-#include <fstream>
 #include <pugixml.hpp>
+#include <sstream>
 
 #include "bench/driver/case/encoding.hpp"
-#include "bench/driver/case/read.hpp"
 
 namespace gemm8::driver {
 namespace {
-
-// Where to write first, so that a report is never half there. A link or a device is written
-// through, since a rename would replace it.
-std::string draft_of(const std::string& path) {
-  std::error_code ignored;
-  const auto status = std::filesystem::symlink_status(path, ignored);
-  if (exists(status) && !is_regular_file(status)) return path;
-  return path + '.' + std::to_string(getpid()) + ".tmp";
-}
-
-[[noreturn]] void cannot_write(const std::string& path) {
-  throw InputError(path + ": cannot be written: " + std::strerror(errno));
-}
 
 // XML has no way to hold most control characters, or bytes that are not UTF-8.
 void set_text(pugi::xml_node node, const char* attribute, const std::string& text) {
@@ -39,11 +20,9 @@ void set_seconds(pugi::xml_node node, double seconds) {
 }  // namespace
 
 JunitFile::JunitFile(std::string path)
-    : path_(std::move(path)), document_(std::make_unique<pugi::xml_document>()) {
+    : file_(std::move(path), ".xml", "<testsuites"),
+      document_(std::make_unique<pugi::xml_document>()) {
   document_->append_child("testsuites").append_child("testsuite");
-  const std::string draft = draft_of(path_);
-  if (!std::ofstream(draft, std::ios::app)) cannot_write(path_);
-  if (draft != path_) unlink(draft.c_str());
 }
 
 JunitFile::~JunitFile() = default;
@@ -80,15 +59,9 @@ void JunitFile::save() {
     node.append_attribute("skipped") = skipped_;
     set_seconds(node, seconds_);
   }
-  const std::string draft = draft_of(path_);
-  std::ofstream file(draft);
-  document_->save(file, "  ");
-  file.close();
-  if (file && (draft == path_ || std::rename(draft.c_str(), path_.c_str()) == 0)) return;
-  const int cause = errno;
-  if (draft != path_) unlink(draft.c_str());
-  errno = cause;
-  cannot_write(path_);
+  std::ostringstream text;
+  document_->save(text, "  ");
+  file_.save(text.str());
 }
 
 }  // namespace gemm8::driver

@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "bench/driver/report/output_file.hpp"
 #include "bench/driver/report/record.hpp"
 
 namespace pugi {
@@ -13,7 +14,6 @@ namespace gemm8::driver {
 
 class JunitFile {
  public:
-  // Throws InputError at once, and not after a long run, if the file cannot be written.
   explicit JunitFile(std::string path);
   ~JunitFile();
 
@@ -21,7 +21,7 @@ class JunitFile {
   void save();
 
  private:
-  std::string path_;
+  OutputFile file_;
   std::unique_ptr<pugi::xml_document> document_;
   int64_t tests_ = 0;
   int64_t failures_ = 0;

@@ -160,6 +160,32 @@ TEST(Benchdnn, TokensMayStandInTheCellsOfASpreadsheet) {
   EXPECT_EQ(list("--dt=s8 --attr-post-ops=relu,\n2x3:3x4").size(), 2U);
 }
 
+TEST(Benchdnn, OtherSpellings) {
+  const std::pair<std::string, std::string> rows[] = {
+      {"1x8:8x4:1x4", "1x8:8x4"},
+      {"64 x 512 : 512 x 256  2x2x3 :2x3x4", "64x512:512x256 2x2x3:2x3x4"},
+      {"128x768x3072", "128x3072:3072x768"},
+      {"--stag=cn --wtag=oi --dtag=nc 2x3:3x4", "--stag=ba --wtag=ab --dtag=ab 2x3:3x4"},
+      {"--stag=nwc 5x2x3:5x3x4", "--stag=acb 5x2x3:5x3x4"},
+      {"--attr-scales=src:common 2x3:3x4", "--attr-scales=src:common:1 2x3:3x4"},
+      {"--attr-scales=src:common:1e+06+wei:per_oc 2x3:3x4",
+       "--attr-scales=src:common:1000000+wei:per_oc 2x3:3x4"},
+      {"--attr-dropout=0 2x3:3x4", "2x3:3x4"},
+      {"--strides=3x1::,4x1:4x1:4x1 2x3:3x4",
+       "--strides=3x1:: 2x3:3x4 --strides=4x1:: --wtag=ab 2x3:3x4"}};
+  for (const auto& [text, usual] : rows) {
+    EXPECT_EQ(list("--dt=u8:s8:s32 " + text), list("--dt=u8:s8:s32 " + usual)) << text;
+  }
+  EXPECT_EQ(list("128x768x3072"), list("--dt=u8:s8:f32 128x3072:3072x768"));
+
+  const CaseList named =
+      read_text("--start=1 --dt=s8 4x4:4x4_n\"layer #1 --reset\" 8x8:8x8", "file");
+  ASSERT_EQ(named.size(), 2U);
+  EXPECT_EQ(named[0].name, "layer #1 --reset");
+  EXPECT_EQ(named[0].skip, "before --start");
+  EXPECT_EQ(named[1].skip, "");
+}
+
 TEST(Benchdnn, MistakesNameTheirLineAndCause) {
   std::string huge;
   for (const char* option : {"--dt=", "--stag=", "--wtag=", "--dtag="}) {
@@ -183,7 +209,8 @@ TEST(Benchdnn, MistakesNameTheirLineAndCause) {
       {"2x3:3x4\n\n2x3:4x4\n2x3:3x4", "differ in K", 3},
       {"2x3:1x3x4", "number of dimensions"},
       {"2x2x3:3x3x4", "equal, or 1"},
-      {"2x3:3x4:2x4", "a problem is MxK:KxN"},
+      {"2x3:3x4:2x5", "must be 2x4"},
+      {"2x3", "a problem is MxK:KxN"},
       {"2x3:3x4 stray", "cannot read 'stray'"},
       {"2x3:3xfour", "a size is"},
       {"--dt=s8 --stag=abc 2x3:3x4", "does not fit"},

@@ -154,6 +154,25 @@ TEST(Files, AsPeopleSaveAndTypeThem) {
   }
 }
 
+TEST(Records, NamesStayText) {
+  const std::pair<std::string, std::string> rows[] = {{"name=layer#1,relu", "layer#1"},
+                                                      {"relu,name=\"fc1 add\" # tanh", "fc1 add"},
+                                                      {"NAME = 'a, #b' relu", "a, #b"},
+                                                      {"\"name=\"\"x;tanh\"\",relu\"", "x;tanh"},
+                                                      {"relu # name=\"a\",tanh", ""}};
+  for (const auto& [keys, name] : rows) {
+    Case expected = only_case(product("u8s8s32of32:relu"));
+    expected.name = name;
+    EXPECT_EQ(only_case(product("u8s8s32of32:" + keys)), expected) << keys;
+  }
+}
+
+TEST(Records, BatchesOfAocl51) {
+  EXPECT_EQ(list("u8s8s32os32:bs=2\nr n n n n 2 3 4 4 3 3 none\nr n n n r 5 6 7 7 6 6 none"),
+            (Lines{"r n n n n 2 3 4 4 3 3 u8s8s32os32:pointers=1",
+                   "r n n n r 5 6 7 7 6 6 u8s8s32os32:pointers=1"}));
+}
+
 TEST(Records, MistakesNameTheirLineAndCause) {
   expect_refusals({
       {"", "no case"},
@@ -174,7 +193,7 @@ TEST(Records, MistakesNameTheirLineAndCause) {
       {"r n n 3 5 4 9 *", "--as=gemm"},
       {"r n n n n 3 5 7 6 5 5 *", "lda is 6"},
       {"c n t n n 3 5 7 3 4 3 f32f32f32of32", "ldb is 4"},
-      {"stor transa transb op_a op_b m k n lda ldb ldc type\n", "'n' must come before 'k'"},
+      {"stor transa transb n m x y type\n", "'m' must come before 'n'"},
       {"My shapes\n" + product("*"), "a comment starts with #"},
       {product("*\nstor transa transb m n lda ldb ops"), "cannot read", 2},
       {product("* ") + product("*"), "unknown key 'r'"},
@@ -203,7 +222,7 @@ TEST(Records, MistakesNameTheirLineAndCause) {
       {std::string("r n n\n\0\0", 8), "not a text file", 2},
       {"\n" + std::string(70000, 'r'), "longer than the limit", 2},
       {"r n n n n 1000000000 1000000000 1000000000 - - - *", "the limit is 64 GiB"},
-      {"r n n n n 3000000000 1 1 - - - u8s8s32os32:name=skip=", "above the limit of 2147483647"},
+      {"r n n n n 3000000000 1 1 - - - u8s8s32os32:name=skip=", "from 0 to 2147483647"},
       {"these are the shapes that we use in production\nr n n 1 1 1 1 *", "cannot read 'these"},
       {"r n n n n 0 0 0 - - - u8s8s32os32:batch=1000000x1000000", "more products"},
   });
