@@ -110,22 +110,44 @@ void VectorIo::broadcast(int reg, const RegExp& address, Type type) {
   widen(as_.vec(reg), narrow, type);
 }
 
-void VectorIo::nan_to_zero(const Vector& v, const Vector& temporary) {
-  if (as_.has_mask_registers()) {
-    as_.vcmpps(as_.k2, v, v, VectorMath::kOrdered);
-    return as_.vmovups(v | as_.k2 | as_.T_z, v);
+// Without mask registers a blend is dear. NaN is rare, and one comparison looks at two vectors.
+void VectorIo::skip_unless_nan(std::span<const Accumulator> values, const Vector& t,
+                               const Vector& u, Label& target) {
+  for (size_t i = 0; i < values.size(); i += 2) {
+    const Vector second = as_.vec(values[std::min(i + 1, values.size() - 1)].reg);
+    as_.vcmpps(i == 0 ? t : u, as_.vec(values[i].reg), second, VectorMath::kUnordered);
+    if (i > 0) as_.vorps(t, t, u);
   }
-  as_.vcmpps(temporary, v, v, VectorMath::kOrdered);
-  as_.vandps(v, v, temporary);
+  as_.vtestps(t, t);
+  as_.jz(target, as_.T_NEAR);
+}
+
+void VectorIo::replace_nan(std::span<const Accumulator> values, uint32_t bits, const Vector& t,
+                           const Vector& u) {
+  Label done;
+  if (!as_.has_mask_registers()) skip_unless_nan(values, t, u, done);
+  as_.vmovups(u, as_.constant(bits));
+  for (const Accumulator& value : values) {
+    const Vector v = as_.vec(value.reg);
+    if (as_.has_mask_registers()) {
+      as_.vcmpps(as_.k2, v, v, VectorMath::kUnordered);
+      as_.vmovups(v | as_.k2, u);
+    } else {
+      as_.vcmpps(t, v, v, VectorMath::kUnordered);
+      as_.vblendvps(v, v, u, t);
+    }
+  }
+  as_.L(done);
 }
 
 // vcvtps2dq gives INT_MIN for NaN and out of range. That is right for large negative values, and
 // the saturating stores make it 0 in u8.
 void VectorIo::to_integer(const Vector& v, Type type, const Vector& limit, const Vector& t) {
-  if (type != Type::u8) nan_to_zero(v, t);
   if (type != Type::s32) {
+    const bool zeroes_nan = type == Type::s8 && as_.has_mask_registers();
+    if (zeroes_nan) as_.vcmpps(as_.k2, v, v, VectorMath::kOrdered);
     as_.vminps(v, limit, v);
-    return as_.vcvtps2dq(v, v);
+    return as_.vcvtps2dq(zeroes_nan ? v | as_.k2 | as_.T_z : v, v);
   }
   if (as_.has_mask_registers()) {
     as_.vcmpps(as_.k2, v, limit, VectorMath::kGreaterOrEqual);
@@ -137,16 +159,8 @@ void VectorIo::to_integer(const Vector& v, Type type, const Vector& limit, const
   as_.vxorps(v, v, t);
 }
 
-void VectorIo::to_stored_float(const Vector& v, Type type, const Vector& nan, const Vector& t) {
-  if (as_.has_mask_registers()) {
-    as_.vcmpps(as_.k2, v, v, VectorMath::kUnordered);
-    as_.vmovups(v | as_.k2, nan);
-  } else {
-    as_.vcmpps(t, v, v, VectorMath::kUnordered);
-    as_.vblendvps(v, v, nan, t);
-  }
-  if (type != Type::bf16) return;
-  // By hand, since vcvtneps2bf16 flushes denormals.
+// By hand, since vcvtneps2bf16 flushes denormals.
+void VectorIo::to_bf16(const Vector& v, const Vector& t) {
   as_.vpsrld(t, v, 16);
   as_.vandps(t, t, as_.constant(1U));
   as_.vpaddd(v, v, as_.constant(0x7FFFU));
@@ -155,15 +169,14 @@ void VectorIo::to_stored_float(const Vector& v, Type type, const Vector& nan, co
 }
 
 void VectorIo::convert(std::span<const Accumulator> values, Type type, int temporary) {
-  const Vector held = as_.vec(temporary + 1);
-  const float limit = type == Type::u8 ? 255 : type == Type::s8 ? 127 : 0x1p31F;
-  as_.vmovups(held, is_integer(type) ? as_.constant(limit) : as_.constant(kStoredNan));
-  for (const Accumulator& value : values) {
-    if (is_integer(type)) {
-      to_integer(as_.vec(value.reg), type, held, as_.vec(temporary));
-    } else {
-      to_stored_float(as_.vec(value.reg), type, held, as_.vec(temporary));
-    }
+  const Vector t = as_.vec(temporary), u = as_.vec(temporary + 1);
+  const bool becomes_zero = type == Type::u8 || (type == Type::s8 && as_.has_mask_registers());
+  if (!becomes_zero) replace_nan(values, is_integer(type) ? 0 : kStoredNan, t, u);
+  if (is_integer(type)) {
+    as_.vmovups(u, as_.constant(type == Type::u8 ? 255 : type == Type::s8 ? 127 : 0x1p31F));
+    for (const Accumulator& value : values) to_integer(as_.vec(value.reg), type, u, t);
+  } else if (type == Type::bf16) {
+    for (const Accumulator& value : values) to_bf16(as_.vec(value.reg), t);
   }
 }
 

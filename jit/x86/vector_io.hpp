@@ -20,9 +20,12 @@ class VectorIo {
 
  private:
   void widen(const Vector& v, const Xbyak::Operand& source, Type type);
-  void nan_to_zero(const Vector& v, const Vector& temporary);
+  void skip_unless_nan(std::span<const Accumulator> values, const Vector& t, const Vector& u,
+                       Label& target);
+  void replace_nan(std::span<const Accumulator> values, uint32_t bits, const Vector& t,
+                   const Vector& u);
   void to_integer(const Vector& v, Type type, const Vector& limit, const Vector& t);
-  void to_stored_float(const Vector& v, Type type, const Vector& nan, const Vector& t);
+  void to_bf16(const Vector& v, const Vector& t);
   void store_avx512(const Vector& v, const Address& address, Type type);
   void store_avx2(int reg, const RegExp& address, Type type, bool masked, int temporary);
   void store_joined(std::span<const Accumulator> values, const RegExp& address, Type type,

@@ -52,6 +52,18 @@ class VectorMath {
     const Address magnitude = as_.constant(0x7FFFFFFFU);
     for (int i = 0; i < width_; ++i) as_.vandps(at(d, i), at(a, i), magnitude);
   }
+  // d = min(|a|, most). If a is NaN, d is NaN or `most`.
+  void bounded_abs(Value d, Value a, float most) {
+    if (!as_.has_mask_registers()) {
+      abs(d, a);
+      return min(d, d, most);
+    }
+    constexpr uint8_t kLeastMagnitudeWithoutSign = 0b1010;
+    const Address bound = resolve(most);
+    for (int i = 0; i < width_; ++i) {
+      as_.vrangeps(at(d, i), at(a, i), bound, kLeastMagnitudeWithoutSign);
+    }
+  }
   void sqrt(Value d, Value a) {
     for (int i = 0; i < width_; ++i) as_.vsqrtps(at(d, i), at(a, i));
   }

@@ -33,8 +33,7 @@ class Activations {
 
   // max(x, 0) - |x| Phi(-|x|), with log2 of the normal tail Phi as a polynomial.
   void gelu_erf() {
-    m_.abs(r_, x_);
-    m_.min(r_, r_, 13.25F);  // the tail is 0 from here on
+    m_.bounded_abs(r_, x_, 13.25F);  // the tail is 0 from here on
     polynomial(t_, r_,
                {-1.40810087e-07F, 2.86109571e-06F, 8.21589856e-06F, -0.000658652396F,
                 0.00781465136F, -0.0530636087F, -0.45900771F, -1.15112889F, -1.0F});
@@ -42,8 +41,7 @@ class Activations {
     split();
     exp2_of_fraction();
     m_.mul(p_, p_, r_);
-    m_.abs(r_, x_);
-    m_.min(r_, r_, 13.25F);
+    m_.bounded_abs(r_, x_, 13.25F);
     m_.set(t_, 0.0F);
     m_.max(x_, t_, x_);
     m_.subtract_product(x_, r_, p_);

@@ -152,6 +152,11 @@ void add_output_steps(const gemm8_epilogue& epilogue, Problem& problem, ProgramB
     builder.append(Op::add, key);
   }
   if (c.type != Type::s32) builder.start_floats();
+  // The conversion to u8 turns negative values into 0 anyway.
+  Program& program = problem.program;
+  if (c.type == Type::u8 && program.step_count > 0 && program.steps().back().op == Op::relu) {
+    program.step_array[--program.step_count] = {};
+  }
 }
 
 }  // namespace

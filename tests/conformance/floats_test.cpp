@@ -173,6 +173,34 @@ TEST_P(Floats, EveryValueOfTheShortTypesIsReadExactly) {
   }
 }
 
+// A kernel looks for NaN in a whole tile at once, so it must find a lone one in any lane.
+TEST_P(Floats, ALoneNanIsReplacedWhereverItLies) {
+  constexpr int64_t kM = 7, kN = 131;
+  const std::vector<int8_t> zeros(kN);
+  const Packed weights = Packed::pack(1, kN, row_major(zeros.data()));
+  std::vector<float> x(kM * kN, 1);
+  std::vector<uint32_t> y(x.size());
+  for (const gemm8_type type : kAllTypes) {
+    const Elementwise pass(kM, kN, row_major(x.data()), {y.data(), type});
+    Matmul product(kM, row_major(zeros.data()), weights, {y.data(), type});
+    product.epilogue.bias = row_major(x.data());
+    const auto stored = [&](size_t index) {
+      uint32_t bits = 0;
+      std::memcpy(&bits, reinterpret_cast<const char*>(y.data()) + index * size_of(type),
+                  size_of(type));
+      return bits;
+    };
+    for (size_t at = 0; at < x.size(); at += effort.is_least() ? 13 : 1) {
+      x[at] = std::bit_cast<float>(0xFFD55555U);
+      pass.run(context);
+      ASSERT_EQ(stored(at), encode(NAN, type)) << "a pass to " << name_of(type) << ", at " << at;
+      product.run(context);
+      ASSERT_EQ(stored(at), encode(NAN, type)) << "a product to " << name_of(type) << ", at " << at;
+      x[at] = 1;
+    }
+  }
+}
+
 class AllFloats : public testing::TestWithParam<size_t> {};
 INSTANTIATE_TEST_SUITE_P(, AllFloats, testing::Range<size_t>(0, float_functions().size()),
                          [](const auto& index) { return float_functions()[index.param].name; });

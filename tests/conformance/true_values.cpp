@@ -120,6 +120,7 @@ const std::vector<FloatFunction>& float_functions() {
       {"to_s32", each<same>, false, {}, GEMM8_S32},
       {"to_s8", each<same>, false, {}, GEMM8_S8},
       {"to_u8", each<same>, false, {}, GEMM8_U8},
+      {"relu_to_u8", each<relu>, false, {GEMM8_OP_RELU}, GEMM8_U8},
       {"quantize_s8", each<quantize<-5>>, false, {}, GEMM8_S8, kScale, -5},
       {"quantize_u8", each<quantize<131>>, false, {}, GEMM8_U8, kScale, 131},
   };

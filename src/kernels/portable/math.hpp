@@ -54,6 +54,10 @@ class PortableMath {
   static void abs(Value d, Value a) {
     assign(d, [&](int i) { return a->bits[i] & 0x7FFFFFFFU; });
   }
+  void bounded_abs(Value d, Value a, float most) {
+    abs(d, a);
+    min(d, d, most);
+  }
   static void sqrt(Value d, Value a) {
     assign(d, [&](int i) { return std::sqrt(at(a, i)); });
   }
