@@ -1,9 +1,6 @@
 # What the library itself needs. A parent project's target comes first, then the system's package,
 # then a pinned download.
 find_package(Threads REQUIRED)
-if(GEMM8_OPENMP)
-  find_package(OpenMP REQUIRED COMPONENTS CXX)
-endif()
 
 # Downloads the sources, without running their build files.
 function(gemm8_fetch name repository revision result)

@@ -2,7 +2,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp ${PROJECT_SOURCE_DIR}/jit/*.cp
 file(GLOB blas_sources CONFIGURE_DEPENDS blas/*.cpp)
 list(REMOVE_ITEM sources ${blas_sources})
 
-set(dependencies ${CMAKE_DL_LIBS} Threads::Threads $<$<BOOL:${GEMM8_OPENMP}>:OpenMP::OpenMP_CXX>)
+set(dependencies ${CMAKE_DL_LIBS} Threads::Threads)
 
 add_library(gemm8_objects OBJECT ${sources})
 if(TARGET cpuinfo::cpuinfo)
@@ -15,6 +15,7 @@ target_link_libraries(gemm8_objects PRIVATE fp16::fp16 xbyak::xbyak xxhash::xxha
 # xbyak is all inline functions, whose code depends on its version and its macros. Under their own
 # names the linker would merge them with those of any other xbyak in a program.
 target_compile_definitions(gemm8_objects PRIVATE Xbyak=gemm8_xbyak)
+target_compile_definitions(gemm8_objects PRIVATE $<$<BOOL:${GEMM8_OPENMP}>:GEMM8_USES_OPENMP>)
 
 add_library(gemm8 SHARED $<TARGET_OBJECTS:gemm8_objects>)
 add_library(gemm8_static STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:gemm8_objects>)

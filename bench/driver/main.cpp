@@ -188,6 +188,8 @@ int run_program(int argc, char** argv) {
   }
 
   if (info->parsed()) return show_info();
+  // A check of several threads must run on several, even where one would be faster.
+  if (check->parsed()) setenv("GEMM8_DYNAMIC", "0", 0);
   const CLI::App& command = *app.get_subcommands().front();
   const Selection selection = selection_from(o, command);
   const Settings settings = settings_from(o, command.get_name());

@@ -7,3 +7,6 @@ target_link_libraries(gemm8_workloads PUBLIC gemm8 PRIVATE xbyak::xbyak)
 
 add_executable(gemm8_micro main.cpp)
 target_link_libraries(gemm8_micro PRIVATE gemm8_workloads benchmark::benchmark)
+
+add_executable(gemm8_threads threads.cpp)
+target_link_libraries(gemm8_threads PRIVATE gemm8_workloads Threads::Threads)

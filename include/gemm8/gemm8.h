@@ -424,8 +424,9 @@ GEMM8_API const char* gemm8_isa_name(gemm8_isa isa);
  * for gemm8_context.family: index 0, 1 and so on, until it gives NULL. The list may change. */
 GEMM8_API const char* gemm8_family_name(int32_t index);
 
-/* 0 restores the default: GEMM8_NUM_THREADS, or else the least of OMP_NUM_THREADS, the affinity
- * mask and the cgroup quota. */
+/* 0 restores the default: GEMM8_NUM_THREADS, or else the least of OpenMP's count (from
+ * OMP_NUM_THREADS or omp_set_num_threads), the affinity mask and the cgroup quota. A call uses
+ * fewer while more would not help, unless GEMM8_DYNAMIC is 0. */
 GEMM8_API gemm8_status gemm8_set_num_threads(int32_t count);
 GEMM8_API int32_t gemm8_get_num_threads(void);
 

@@ -64,8 +64,11 @@ const char* gemm8_isa_name(gemm8_isa isa) {
 gemm8_status gemm8_set_num_threads(int32_t count) {
   return guarded([&] {
     check_range(count, 0, GEMM8_MAX_THREADS, "count");
-    set_thread_setting(count);
+    choose_threads(count);
   });
 }
 
-int32_t gemm8_get_num_threads() { return thread_setting(); }
+int32_t gemm8_get_num_threads() {
+  if (chosen_threads() == 0) find_openmp();
+  return default_threads();
+}

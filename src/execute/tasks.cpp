@@ -117,7 +117,13 @@ void run_jobs(std::span<const Job> jobs, int threads, const Execution& execution
       const DefaultFloatMode float_mode;
       static_cast<Team*>(data)->work(index);
     };
-    parallel_for(execution, threads, work, &team);
+    double nanoseconds = 0;
+    for (const Job& job : jobs) {
+      nanoseconds +=
+          estimate_nanoseconds(job.problem, job.m, job.problem.batch.count, execution.machine.isa);
+    }
+    parallel_for(execution,
+                 {threads, work, &team, static_cast<int64_t>(std::min(nanoseconds, 1e15))});
   }
   const Schedule& schedule = jobs.front().schedule;
   latest_call = {.size = sizeof latest_call,

@@ -94,7 +94,8 @@ Execution resolve_execution(const gemm8_context* context) {
       {.isa = given.isa == GEMM8_ISA_AUTO ? default_isa() : check_demand(given.isa),
        .l1_bytes = check_cache_size(given.l1_bytes, caches.l1_bytes, "context->l1_bytes"),
        .l2_bytes = check_cache_size(given.l2_bytes, caches.l2_bytes, "context->l2_bytes"),
-       .threads = given.num_threads == 0 ? thread_setting() : given.num_threads},
+       .threads = given.num_threads == 0 ? default_threads() : given.num_threads,
+       .follows_openmp = given.num_threads == 0 && chosen_threads() == 0},
       given);
 }
 
@@ -109,14 +110,14 @@ Execution resolve_execution(const gemm8_context* context, const Machine& planned
   return execution_on(machine, given);
 }
 
-void parallel_for(const Execution& execution, int count, void (*task)(void*, int32_t), void* data) {
-  if (count <= 1) {
-    if (count == 1) task(data, 0);
+void parallel_for(const Execution& execution, const Tasks& tasks) {
+  if (tasks.count <= 1) {
+    if (tasks.count == 1) tasks.run(tasks.data, 0);
   } else if (execution.parallel_for != nullptr) {
     const NoCancellation no_cancellation;
-    execution.parallel_for(execution.user_data, count, task, data);
+    execution.parallel_for(execution.user_data, tasks.count, tasks.run, tasks.data);
   } else {
-    run_on_default_threads(execution.machine.threads, count, task, data);
+    run_on_default_threads(tasks, execution.machine.threads, execution.machine.follows_openmp);
   }
 }
 

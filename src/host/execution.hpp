@@ -2,6 +2,7 @@
 #pragma once
 
 #include "src/base/types.hpp"
+#include "src/host/team.hpp"
 #include "src/kernels/machine.hpp"
 
 namespace gemm8::detail {
@@ -26,7 +27,7 @@ void set_isa_cap(Isa cap);
 // Why this host, or the cap, rules `isa` out; null if nothing does.
 const char* obstacle_to(Isa isa);
 
-// Calls task(data, i) for each i in [0, count), through the hook or the default threads.
-void parallel_for(const Execution& execution, int count, void (*task)(void*, int32_t), void* data);
+// Runs every task, through the hook or the default threads.
+void parallel_for(const Execution& execution, const Tasks& tasks);
 
 }  // namespace gemm8::detail

@@ -61,6 +61,7 @@ Settings read_settings() noexcept {
   static_assert(GEMM8_MAX_THREADS == 1024);
   read("GEMM8_MAX_ISA", parse_isa, result.max_isa, kIsaChoices.data());
   read("GEMM8_NUM_THREADS", parse_threads, result.threads, "a number from 1 to 1024");
+  read("GEMM8_DYNAMIC", parse_switch, result.dynamic, "0 or 1");
   read("GEMM8_VERBOSE", parse_switch, result.verbose, "0 or 1");
   read("GEMM8_PERF_MAP", parse_switch, result.perf_map, "0 or 1");
   return result;

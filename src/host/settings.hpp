@@ -8,7 +8,8 @@ namespace gemm8::detail {
 
 struct Settings {
   Isa max_isa = kBestIsa;
-  int threads = 0;  // 0: not set
+  int threads = 0;      // 0: not set
+  bool dynamic = true;  // calls use fewer threads when more would not help
   bool verbose = false;
   bool perf_map = false;
   char errors[640] = "";  // a line for each variable that was ignored

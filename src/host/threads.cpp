@@ -1,67 +1,67 @@
 #include "src/host/threads.hpp"
 
-#ifdef _OPENMP
-#include <omp.h>
-#endif
-
 #include <algorithm>
-#include <atomic>
 
 #include "src/host/settings.hpp"
-#include "src/os/process.hpp"
+#include "src/os/affinity.hpp"
 #include "src/os/thread_limits.hpp"
 
 namespace gemm8::detail {
 namespace {
 
-std::atomic<int> thread_count{0};  // 0: not worked out yet
+// Small enough to be read and written as a whole.
+struct alignas(8) Counts {
+  int16_t cpus = 0;            // 0: the host has not been looked at yet
+  int16_t without_openmp = 0;  // the default while the process has no runtime to ask
+  int32_t chosen = 0;
+};
 
-#ifdef _OPENMP
-std::atomic<bool> is_forked_child{false};
+constinit std::atomic<Counts> known_counts;
 
-// At load: the parent may have started OpenMP's workers without ever calling this library.
-[[gnu::constructor]] void watch_for_fork() {
-  on_fork(nullptr, nullptr, [] { is_forked_child = true; });
+[[gnu::cold]] Counts look_at_host(int chosen) {
+  if (chosen == 0) chosen = settings().threads;
+  // With one thread the runtime is never asked anything, since that would start it.
+  const OpenMp* openmp = chosen == 1 ? nullptr : find_openmp();
+  // Under OMP_PROC_BIND the runtime has pinned the main thread, and it alone knows the old CPUs.
+  const bool is_pinned = openmp != nullptr && openmp->get_proc_bind() != 0;
+  const int cpus =
+      std::min(is_pinned ? openmp->get_num_procs() : count_main_threads_cpus(), find_quota_limit());
+  return {static_cast<int16_t>(cpus), static_cast<int16_t>(std::min(cpus, find_variable_limit())),
+          chosen};
 }
-#endif
 
-int default_thread_count() {
-  return settings().threads != 0 ? settings().threads : find_thread_limit();
+Counts counts() {
+  Counts known = known_counts.load(std::memory_order_relaxed);
+  if (known.cpus != 0) [[likely]] {
+    return known;
+  }
+  const Counts found = look_at_host(0);
+  return known_counts.compare_exchange_strong(known, found) ? found : known;
 }
 
 }  // namespace
 
-int thread_setting() {
-  int count = thread_count.load(std::memory_order_relaxed);
-  if (count != 0) [[likely]] {
-    return count;
+int usable_cpus() { return counts().cpus; }
+
+int chosen_threads() { return counts().chosen; }
+
+void choose_threads(int count) {
+  Counts known = known_counts.load(std::memory_order_relaxed);
+  // Hosts may set a count before every call, and looking reads files.
+  if (count == 0 || known.cpus == 0) {
+    known = look_at_host(count);
+  } else {
+    known.chosen = count;
   }
-  const int found = default_thread_count();
-  return thread_count.compare_exchange_strong(count, found) ? found : count;
+  known_counts = known;
 }
 
-void set_thread_setting(int count) { thread_count = count != 0 ? count : default_thread_count(); }
-
-bool can_start_threads() {
-#ifdef _OPENMP
-  return !is_forked_child.load(std::memory_order_relaxed) && omp_in_parallel() == 0;
-#else
-  return false;
-#endif
-}
-
-void run_on_default_threads(int most_threads, int count, void (*task)(void*, int32_t), void* data) {
-  if (most_threads == 1 || !can_start_threads()) {
-    for (int index = 0; index < count; ++index) task(data, index);
-    return;
-  }
-#ifdef _OPENMP
-  // libgomp ends the workers that a smaller team leaves out, and starts new ones for the next
-  // large team. Idle members cost far less, so teams keep one size.
-#pragma omp parallel for schedule(static, 1) \
-    num_threads(std::min(most_threads, std::max(count, thread_setting())))
-  for (int index = 0; index < count; ++index) task(data, index);
-#endif
+int default_threads() {
+  const Counts known = counts();
+  if (known.chosen != 0) return known.chosen;
+  const OpenMp* openmp = known_openmp.load(std::memory_order_acquire);
+  if (openmp == nullptr) return known.without_openmp;
+  return std::clamp<int>(openmp->get_max_threads(), 1, known.cpus);
 }
 
 }  // namespace gemm8::detail

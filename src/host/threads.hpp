@@ -1,25 +1,29 @@
-// The default threads, which are OpenMP's, and how many of them to use.
+// How many of the default threads, which are OpenMP's, a call may use.
 #pragma once
 
-#include <cstdint>
+#include <atomic>
+
+#include "src/host/openmp.hpp"
 
 namespace gemm8::detail {
 
-#ifdef _OPENMP
-constexpr bool kHasOpenMp = true;
-#else
-constexpr bool kHasOpenMp = false;
-#endif
+// The main thread's CPUs, or fewer if the cgroup's quota pays for fewer.
+int usable_cpus();
 
-// What gemm8_get_num_threads() returns.
-int thread_setting();
-// 0 restores the default.
-void set_thread_setting(int count);
+// From gemm8_set_num_threads or GEMM8_NUM_THREADS; 0 if neither chose a count.
+int chosen_threads();
+// 0 restores the default, and looks at the host again.
+void choose_threads(int count);
 
-// False without OpenMP, inside a parallel region, and in a forked child, where OpenMP would hang.
-bool can_start_threads();
+// The count for a call that names none. It may differ between threads, as OpenMP's does.
+int default_threads();
 
-// Runs every task, however few of `most_threads` the runtime grants.
-void run_on_default_threads(int most_threads, int count, void (*task)(void*, int32_t), void* data);
+// False without OpenMP, inside a parallel region, and in a forked child in which it would hang.
+inline bool can_start_threads() {
+  if (!may_use_openmp.load(std::memory_order_relaxed)) return false;
+  if (!has_looked_for_openmp.load(std::memory_order_acquire)) find_openmp();
+  const OpenMp* openmp = known_openmp.load(std::memory_order_acquire);
+  return openmp == nullptr || openmp->in_parallel() == 0;
+}
 
 }  // namespace gemm8::detail

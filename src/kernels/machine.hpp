@@ -9,7 +9,8 @@ struct Machine {
   Isa isa;
   int64_t l1_bytes;
   int64_t l2_bytes;
-  int threads;  // the most that this call may use
+  int threads;                  // the most that this call may use
+  bool follows_openmp = false;  // nobody chose that count, so omp_set_num_threads may lower it
 
   bool operator==(const Machine&) const = default;
 };

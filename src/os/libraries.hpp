@@ -5,7 +5,7 @@
 #pragma once
 
 #include <cstdint>
-#include <initializer_list>
+#include <span>
 #include <string_view>
 
 namespace gemm8::detail {
@@ -15,10 +15,10 @@ class Library {
  public:
   Library() = default;
 
-  // The program, and the libraries in its global scope.
-  static Library global_scope();
-  // The first library in the process, in any scope, whose file name has one of these beginnings.
-  static Library find_loaded(std::initializer_list<std::string_view> beginnings);
+  // The library, or the program, that defines `symbol` for the global scope.
+  static Library global_provider_of(const char* symbol);
+  // The first library but `ignored`, in any scope, whose file name has one of these beginnings.
+  static Library find_loaded(std::span<const std::string_view> beginnings, Library ignored);
   // Shares a copy that is loaded already.
   static Library open_locally(const char* name);
   // A copy of its own, with a C library of its own, which sees no symbol of the process.
@@ -33,9 +33,6 @@ class Library {
     function = reinterpret_cast<Function*>(address_of(name));
     return function != nullptr;
   }
-
-  // The library that defines `name` for this one.
-  Library provider_of(const char* name) const;
 
   void close();
 

@@ -1,11 +1,5 @@
 #include "src/os/thread_limits.hpp"
 
-#include <sched.h>
-#include <unistd.h>
-#ifdef _OPENMP
-#include <omp.h>
-#endif
-
 #include <algorithm>
 #include <charconv>
 #include <cstdio>
@@ -15,6 +9,7 @@
 
 #include "gemm8/gemm8.h"
 #include "src/os/cancellation.hpp"
+#include "src/os/process.hpp"
 
 namespace gemm8::detail {
 namespace {
@@ -102,19 +97,6 @@ int limit_of_mount(std::string_view mount, std::string_view groups, const std::s
   return limit;
 }
 
-int find_affinity_limit() {
-#ifdef _OPENMP
-  // Under OMP_PROC_BIND the runtime has pinned the main thread, and it alone knows the old mask.
-  if (omp_get_proc_bind() != omp_proc_bind_false) return as_limit(omp_get_num_procs());
-#endif
-  // The main thread's mask, since the first caller may be a worker that is pinned to one CPU.
-  cpu_set_t mask[8];  // 8192 CPUs, the most that Linux supports
-  if (sched_getaffinity(getpid(), sizeof mask, mask) == 0) {
-    return as_limit(CPU_COUNT_S(sizeof mask, mask));
-  }
-  return as_limit(std::max(1L, sysconf(_SC_NPROCESSORS_ONLN)));
-}
-
 }  // namespace
 
 int find_cgroup_limit(const std::string& root) {
@@ -127,17 +109,18 @@ int find_cgroup_limit(const std::string& root) {
   return limit;
 }
 
-int find_thread_limit() noexcept {
-  int limit = find_affinity_limit();
-  // It may be a list, with a count for each level of nesting.
-  if (const char* text = secure_getenv("OMP_NUM_THREADS")) {
-    limit = std::min(limit, as_limit(std::strtol(text, nullptr, 10)));
-  }
+int find_quota_limit() noexcept {
   try {
-    return std::min(limit, find_cgroup_limit(""));
+    return find_cgroup_limit("");
   } catch (const std::bad_alloc&) {
-    return limit;
+    return kNoLimit;
   }
+}
+
+int find_variable_limit() noexcept {
+  // It may be a list, with a count for each level of nesting.
+  const char* text = environment_variable("OMP_NUM_THREADS");
+  return text == nullptr ? kNoLimit : as_limit(std::strtol(text, nullptr, 10));
 }
 
 }  // namespace gemm8::detail

@@ -8,9 +8,17 @@ gemm8_add_test(guest_test ${calls} process.cpp host_test.cpp state_test.cpp thre
 target_link_libraries(guest_test PRIVATE TBB::tbb ${CMAKE_DL_LIBS})
 add_dependencies(guest_test gemm8) # which it opens with dlopen
 if(GEMM8_OPENMP)
+  find_package(OpenMP REQUIRED COMPONENTS CXX)
   target_sources(guest_test PRIVATE openmp_test.cpp)
+  target_link_libraries(guest_test PRIVATE $<LINK_ONLY:OpenMP::OpenMP_CXX>)
   set_source_files_properties(openmp_test.cpp PROPERTIES
     COMPILE_OPTIONS "${OpenMP_CXX_FLAGS}" SKIP_PRECOMPILE_HEADERS ON)
+
+  # Not gemm8_add_test, whose oracle would bring OpenMP in.
+  add_executable(loading_test loading_test.cpp process.cpp)
+  target_link_libraries(loading_test PRIVATE gemm8_test_main gemm8_test_support ${CMAKE_DL_LIBS})
+  add_dependencies(loading_test gemm8_blas)
+  gtest_discover_tests(loading_test DISCOVERY_MODE PRE_TEST TEST_PREFIX loading_test.)
 endif()
 
 # ThreadSanitizer does not let a program replace operator new.

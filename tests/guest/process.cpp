@@ -65,6 +65,10 @@ bool in_new_process(std::vector<std::string> variables) {
   return false;
 }
 
+int64_t thread_count() {
+  return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
+}
+
 bool is_sanitized() { return dlsym(RTLD_DEFAULT, "__sanitizer_get_heap_size") != nullptr; }
 
 }  // namespace gemm8::test

@@ -1,6 +1,7 @@
 // For tests that need the library untouched, or that change the process for good.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,8 @@ namespace gemm8::test {
 // that run's verdict; anything on its standard error is a failure. The new process has no GEMM8_
 // or OMP_ variables but for `variables` (NAME=VALUE).
 bool in_new_process(std::vector<std::string> variables = {});
+
+int64_t thread_count();
 
 // Sanitizers hold on to freed memory, and make stack frames larger.
 bool is_sanitized();

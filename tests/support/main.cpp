@@ -2,12 +2,15 @@
 #include <gtest/gtest.h>
 
 #include <cstdio>
+#include <cstdlib>
 #include <span>
 #include <string_view>
 
 #include "tests/support/effort.hpp"
 
 int main(int argc, char** argv) {
+  // Tests that ask for threads must get them, however busy the machine is.
+  setenv("GEMM8_DYNAMIC", "0", 0);
   testing::InitGoogleTest(&argc, argv);
   for (const std::string_view option : std::span(argv + 1, argv + argc)) {
     if (option == "--full") {
