@@ -1,5 +1,7 @@
 #include "ref/oracle.hpp"
 
+#include <algorithm>
+#include <cmath>
 #include <tuple>
 
 #include "ref/epilogue.hpp"
@@ -16,6 +18,18 @@ Grid grid_over(const std::vector<T>& values, gemm8_type type, int64_t row_stride
           column_stride * kSize};
 }
 
+// The scale of each row of A, or NaN where the row holds a value that is not finite.
+std::vector<float> scales_that_propagate_nan(const gemm8_matmul_desc& desc, const Grid& a,
+                                             const Quantized& quantized) {
+  std::vector<float> scales(desc.m), row(desc.k);
+  for (int64_t i = 0; i < desc.m; ++i) {
+    a.read(i, 0, desc.k, row.data());
+    const bool is_finite = std::ranges::all_of(row, [](float x) { return std::isfinite(x); });
+    scales[i] = is_finite ? quantized.scales[quantized.form == GEMM8_PER_ROW ? i : 0] : NAN;
+  }
+  return scales;
+}
+
 Verdict check_member(const gemm8_matmul_desc& desc, const Locator& locator, Product& product) {
   Source source{.rows = desc.m,
                 .columns = desc.n,
@@ -30,8 +44,9 @@ Verdict check_member(const gemm8_matmul_desc& desc, const Locator& locator, Prod
     quantized =
         quantize(desc.m, desc.k, a, desc.a_quantization, source.a_scale, source.a_zero_point);
     const int64_t step = quantized.form == GEMM8_PER_ROW ? 1 : 0;
+    if (desc.propagate_nan != 0) quantized.scales = scales_that_propagate_nan(desc, a, quantized);
     a = grid_over(quantized.bytes, quantized.type, desc.k, 1);
-    source.a_scale = grid_over(quantized.scales, GEMM8_F32, step, 0);
+    source.a_scale = grid_over(quantized.scales, GEMM8_F32, desc.propagate_nan != 0 ? 1 : step, 0);
     source.a_zero_point = grid_over(quantized.zero_points, GEMM8_S32, step, 0);
   }
   product.multiply(desc.m, desc.n, desc.k, a, locator.matrix(desc.b, desc.n));

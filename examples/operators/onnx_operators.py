@@ -11,7 +11,7 @@ import gemm8
 Tensor: TypeAlias = NDArray[Any]
 # By their numbers in TensorProto.
 _OUTPUT_TYPES = {0: np.uint8, 2: np.uint8, 3: np.int8}
-_PRECISIONS = {1: "float32", 10: "float16", 16: "bfloat16"}
+_FLOAT_TYPES = {1: "float32", 10: "float16", 16: "bfloat16"}
 
 
 def matmul_integer(
@@ -123,7 +123,7 @@ def quantize_linear(
     output_dtype: int = 0,
     precision: int = 0,
 ) -> Tensor:
-    dtype = _PRECISIONS[precision] if precision else y_scale.dtype.name
+    dtype = _FLOAT_TYPES[precision] if precision else y_scale.dtype.name
     if dtype in ("float16", "bfloat16"):
         # ONNX divides in this type. A quotient in f32, rounded once more, has the same bits.
         x, divisor = (gemm8.elementwise(value, dtype=dtype) for value in (x, y_scale))
@@ -138,10 +138,15 @@ def quantize_linear(
 
 
 def dequantize_linear(
-    x: Tensor, x_scale: Tensor, x_zero_point: Tensor | None = None, axis: int = 1
+    x: Tensor,
+    x_scale: Tensor,
+    x_zero_point: Tensor | None = None,
+    axis: int = 1,
+    output_dtype: int = 0,
 ) -> Tensor:
     scale, zero_point = _along(axis, x, x_scale), _along(axis, x, x_zero_point)
-    return gemm8.elementwise(x, scale=scale, zero_point=zero_point, dtype=x_scale.dtype)
+    dtype = _FLOAT_TYPES[output_dtype] if output_dtype else x_scale.dtype
+    return gemm8.elementwise(x, scale=scale, zero_point=zero_point, dtype=dtype)
 
 
 def dynamic_quantize_linear(x: Tensor) -> tuple[Tensor, Tensor, Tensor]:

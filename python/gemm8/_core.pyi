@@ -1,5 +1,6 @@
 """The native module. It takes NumPy arrays alone, and reads uint16 as bfloat16."""
 
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
@@ -49,6 +50,15 @@ def matmul(
     b_scaling: _Scaling,
     epilogue: _Epilogue,
     execution: _Execution,
+    /,
+) -> None: ...
+def dense_rows(
+    x: _Array,
+    weights: Packed,
+    out: _Array,
+    quantization: _Quantization,
+    propagate_nan: bool,
+    post_ops: Sequence[object],  # each is a _PostOp
     /,
 ) -> None: ...
 def convolution(

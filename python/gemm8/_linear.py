@@ -1,14 +1,26 @@
 """A fully connected layer, floats in and floats out."""
 
+from collections.abc import Sequence
 from typing import Unpack
 
-from ._arrays import BF16, F16, F32, Array, ArrayT, Operand, view
+import numpy as np
+
+from . import _core
+from ._arrays import BF16, F16, F32, Array, ArrayT, Operand, View, view, wrap
 from ._matmul import matmul
 from ._options import Options
 from ._packed import Packed, pack
-from ._quantization import Quantization
+from ._quantization import Quantization, quantization_fields
+from .ops import Op, PostOp
 
 _PER_ROW = Quantization("asymmetric", "row")
+
+
+def _need_no_arrays(post_ops: object) -> bool:
+    return isinstance(post_ops, list | tuple) and all(
+        type(step) is PostOp and step.operand is step.operand2 is None and step.op != Op.SUM
+        for step in post_ops
+    )
 
 
 class Linear:
@@ -63,8 +75,15 @@ class Linear:
         values = view(x, "x")
         if values.dtype not in (F32, F16, BF16):
             raise TypeError(f"x holds {x.dtype}; it must hold floats")
-        if values.shape[-1:] != (self.in_features,):
+        if values.shape[-1:] != self.packed.shape[:-1]:
             raise ValueError(f"x has shape {values.shape}; it must end in {self.in_features}")
+        if values.flags.c_contiguous and options.keys() <= {"post_ops"}:
+            post_ops = options.get("post_ops", ())
+            # With one scale for each matrix, a batch is not the same as one tall matrix.
+            is_one_product = values.ndim <= 2 or self.input_quantization == _PER_ROW
+            if is_one_product and _need_no_arrays(post_ops):
+                result: ArrayT = wrap(self._apply_to_dense_rows(values, post_ops), x)
+                return result
         names_type = ("dtype", "out", "c_scale", "c_zero_point")
         if values.dtype != F32 and all(options.get(key) is None for key in names_type):
             options["dtype"] = x.dtype
@@ -75,6 +94,15 @@ class Linear:
             propagate_nan=self.propagate_nan,
             **options,
         )
+
+    def _apply_to_dense_rows(self, values: View, post_ops: Sequence[PostOp]) -> View:
+        """The usual call. matmul's care for layouts would take longer than a small layer does."""
+        out = np.empty((*values.shape[:-1], self.out_features), values.dtype)
+        fields = quantization_fields(self.input_quantization, "input_quantization")
+        _core.dense_rows(
+            values, self.packed._handle, out, fields, bool(self.propagate_nan), post_ops
+        )
+        return out
 
     def __repr__(self) -> str:
         return f"<gemm8.Linear {self.in_features} -> {self.out_features}>"

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <numeric>
 
 #include "python/src/gil.hpp"
 #include "python/src/views.hpp"
@@ -75,6 +76,24 @@ void matmul(const Input& a, const OptionalInput& b, const Packed* packed_b, cons
   set_scaling(views, a_scaling, "a_", call.a_scale, call.a_zero_point);
   set_scaling(views, b_scaling, "b_", call.b_scale, call.b_zero_point);
   run(call, views, epilogue, execution);
+}
+
+// The package passes dense arrays whose last dimensions are the weights' k and n, with as many rows
+// in one as in the other, and post-ops without operands.
+void dense_rows(const Input& x, const Packed& weights, const Output& out,
+                const Quantization& quantization, bool propagate_nan,
+                const std::vector<PostOp>& post_ops) {
+  const int64_t rows =
+      std::accumulate(x.shape_ptr(), x.shape_ptr() + x.ndim() - 1, int64_t{1}, std::multiplies());
+  const gemm8_type type = type_of(x.dtype(), "x");
+  Matmul call(rows, {x.data(), type}, weights, {out.data(), type});
+  call.a_quantization = quantization_of(quantization);
+  call.propagate_nan = propagate_nan ? 1 : 0;
+  for (const auto& [op, alpha, beta, operand, operand2] : post_ops) {
+    call.post_ops.push_back(post_op(op, alpha, beta));
+  }
+  const WithoutGil unlocked;
+  call.run();
 }
 
 void elementwise(const Input& x, const Output& out, const Scaling& scaling,
@@ -274,6 +293,7 @@ void bind(nb::module_& module) {
              given, given);
   module.def("convolution_output_size", convolution_output_size);
   module.def("pack_filter", pack_filter);
+  module.def("dense_rows", dense_rows);
   module.def("elementwise", elementwise);
   module.def("find_quantization", find_quantization);
 

@@ -69,6 +69,8 @@ CASES: list[tuple[Callable[..., object], dict[str, Any], type[Exception], str]] 
     (partial(gemm8.find_quantization, X), {"quantization": None}, ValueError, "names no range"),
     (gemm8.Linear, {"weight": B}, TypeError, "^weight holds int8"),
     (linear, {"x": X.T}, ValueError, "^x has shape"),
+    (linear, {"x": X, "post_ops": [ops.add_out()]}, ValueError, "^accumulate and ops.add_out"),
+    (linear, {"x": X, "post_ops": ops.relu()}, TypeError, "^post_ops must be a list"),
     (linear, {"x": A}, TypeError, "^x holds uint8"),
 ]
 

@@ -138,6 +138,9 @@ def test_every_short_float_is_quantized_as_onnx_does(dtype: Any) -> None:
 
 @pytest.mark.parametrize("precision", ["FLOAT", "FLOAT16", "BFLOAT16"])
 @pytest.mark.parametrize("dtype", [np.float32, np.float16])
-def test_the_precision_attribute_decides_the_division(dtype: Any, precision: str) -> None:
+def test_attributes_that_name_a_float_type(dtype: Any, precision: str) -> None:
     inputs = [random(dtype, 100, 100), np.array(0.03, dtype), np.array(3, np.int8)]
-    assert_same(*compare("QuantizeLinear", inputs, precision=getattr(onnx.TensorProto, precision)))
+    code = getattr(onnx.TensorProto, precision)
+    q, expected = compare("QuantizeLinear", inputs, precision=code)
+    assert_same(q, expected)
+    assert_same(*compare("DequantizeLinear", [q, *inputs[1:]], output_dtype=code))

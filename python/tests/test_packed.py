@@ -110,6 +110,18 @@ def test_linear_is_close_to_floats_and_fuses() -> None:
     assert layer(X.astype(np.float16)).dtype == np.float16
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float16])
+@pytest.mark.parametrize("shape", [(), (0,), (5,), (2, 5), (2, 0, 3)])
+@pytest.mark.parametrize("per", ["row", "tensor"])
+def test_linear_equals_matmul(per: Any, shape: tuple[int, ...], dtype: Any) -> None:
+    x, how = random(dtype, *shape, 70), gemm8.Quantization("asymmetric", per)
+    layer = gemm8.Linear(W.T, BIAS, input_quantization=how)
+    for post_ops in ([], [ops.clip(-3, 9), ops.softplus(2), ops.mish()], [ops.add(BIAS)]):
+        expected = gemm8.matmul(x, layer.packed, a_quantization=how, post_ops=post_ops, dtype=dtype)
+        assert_same(layer(x, post_ops=post_ops), expected)
+        assert_same(layer(np.array(x, order="F"), post_ops=post_ops), expected)
+
+
 @pytest.mark.parametrize("groups", [1, 2, 8])
 def test_packed_filter(groups: int) -> None:
     x, w = random(np.uint8, 2, 6, 7, 8), random(np.int8, 8, 3, 3, 8 // groups)
