@@ -9,6 +9,22 @@ namespace {
 
 using Run = std::function<void()>;
 
+template <class Desc>
+std::shared_ptr<gemm8_plan> make_plan(gemm8_status (*create)(const Desc*, const gemm8_context*,
+                                                             gemm8_plan**),
+                                      const Desc& desc, const gemm8_context& context) {
+  gemm8_plan* plan = nullptr;
+  throw_on_error(create(&desc, &context, &plan));
+  return {plan, gemm8_plan_destroy};
+}
+
+Run runner(const std::shared_ptr<gemm8_plan>& plan, const std::shared_ptr<Packed>& weights,
+           int64_t items, const void* a, void* c) {
+  return [plan, weights, items, a, c] {
+    throw_on_error(gemm8_plan_run(plan.get(), items, a, c, nullptr));
+  };
+}
+
 Run prepare_one(gemm8_matmul_desc desc, const gemm8_context& context, bool pack) {
   const auto weights = std::make_shared<Packed>();
   if (pack) {
@@ -16,16 +32,13 @@ Run prepare_one(gemm8_matmul_desc desc, const gemm8_context& context, bool pack)
     desc.b = {};
     desc.packed_b = weights->get();
   }
-  gemm8_plan* created = nullptr;
-  throw_on_error(gemm8_plan_create(&desc, &context, &created));
-  const std::shared_ptr<gemm8_plan> plan(created, gemm8_plan_destroy);
-  return [weights, plan, desc, context] {
-    throw_on_error(gemm8_plan_run(plan.get(), desc.m, desc.a.data, desc.c.data, &context));
-  };
+  return runner(make_plan(gemm8_plan_create, desc, context), weights, desc.m, desc.a.data,
+                desc.c.data);
 }
 
 Run prepare_one(const gemm8_elementwise_desc& desc, const gemm8_context& context, bool /*pack*/) {
-  return [desc, context] { throw_on_error(gemm8_elementwise(&desc, &context)); };
+  return runner(make_plan(gemm8_elementwise_plan_create, desc, context), nullptr, desc.m,
+                desc.input.data, desc.output.data);
 }
 
 Run prepare_one(gemm8_convolution_desc desc, const gemm8_context& context, bool pack) {
@@ -35,7 +48,8 @@ Run prepare_one(gemm8_convolution_desc desc, const gemm8_context& context, bool 
     desc.filter = nullptr;
     desc.packed_filter = weights->get();
   }
-  return [weights, desc, context] { throw_on_error(gemm8_convolution(&desc, &context)); };
+  return runner(make_plan(gemm8_convolution_plan_create, desc, context), weights, desc.batch,
+                desc.input.data, desc.output.data);
 }
 
 }  // namespace

@@ -2,10 +2,10 @@
 //
 // A finished block goes to scratch, and its epilogue runs a few rows at a time among the multiplies
 // of the next block, since the tile and the vector units work side by side. Tails in M shorten the
-// tiles; B is padded in N and K, and A in K. Other code may change the tile configuration between
-// calls, so every call loads its own and releases it.
+// tiles; B is padded in N and K, and A in K. Loading a tile configuration is slow, so a call
+// does that only if the thread has another.
+#include "jit/x86/amx_nest.hpp"
 #include "jit/x86/epilogue.hpp"
-#include "jit/x86/nests.hpp"
 
 namespace gemm8::detail::jit {
 namespace {
@@ -16,13 +16,14 @@ using Xbyak::Tmm;
 class AmxNest {
  public:
   explicit AmxNest(Assembler& assembler)
-      : as_(assembler), key_(as_.key), row_tiles_(key_.rows / kAmxTileRows) {}
+      : as_(assembler), key_(as_.key), row_tiles_(key_.rows / kAmxRows) {}
 
   void emit() {
     configure();
+    divide_rows_among_steps();
     as_.xor_(pending_rows_, pending_rows_);
     as_.mov(line_stride_, kLineBytes);
-    as_.mov(a_stride_, as_.arg(offsetof(KernelArgs, a.row_stride)));
+    as_.mov(a_stride_, as_.arg(offsetof(KernelArgs, factors.a.row_stride)));
     as_.for_each_column([&] {
       as_.for_each_row(key_.rows, [&] {
         start_block();
@@ -31,17 +32,18 @@ class AmxNest {
       });
     });
     finish_rows(height());
-    as_.tilerelease();
   }
 
  private:
-  static constexpr int kTileBytes = kAmxTileRows * kLineBytes;
+  static constexpr int kTileBytes = kAmxRows * kLineBytes;
   // The operand of ldtilecfg.
   static constexpr int kPaletteOffset = Assembler::kNestOffset;
   static constexpr int kTileWidthsOffset = kPaletteOffset + 16;
   static constexpr int kTileHeightsOffset = kPaletteOffset + 48;
+  static constexpr int kLocalsOffset = kPaletteOffset + 64;
+  static constexpr uint8_t kNotEqual = 4;
 
-  static Address local(int index) { return qword[rsp + kPaletteOffset + 64 + index * 8]; }
+  static Address local(int index) { return qword[rsp + kLocalsOffset + index * 8]; }
   static Address height() { return local(0); }
   static Address rows_per_step() { return local(1); }
   static Address next_row() { return local(2); }  // of the finished block, while the next one runs
@@ -61,41 +63,58 @@ class AmxNest {
     }
   }
 
-  void configure() {
+  // Leaves the rows of this call's tiles in rcx.
+  void find_height() {
     as_.mov(rcx, as_.arg(offsetof(KernelArgs, row_end)));
     as_.sub(rcx, as_.arg(offsetof(KernelArgs, row_begin)));
     as_.mov(eax, key_.rows);
     as_.cmp(rcx, rax);
     as_.cmova(rcx, rax);
+  }
+
+  void divide_rows_among_steps() {
+    find_height();
     as_.mov(height(), rcx);
     as_.lea(rax, ptr[rcx - 1]);
     as_.xor_(edx, edx);
-    as_.div(as_.arg(offsetof(KernelArgs, depth)));
+    as_.div(as_.arg(offsetof(KernelArgs, factors.depth)));
     as_.inc(rax);
     as_.mov(rows_per_step(), rax);
+  }
 
+  // Overwrites the locals.
+  void configure() {
+    find_height();
     as_.zero(zmm0);
     as_.vmovups(ptr[rsp + kPaletteOffset], zmm0);
     as_.mov(byte[rsp + kPaletteOffset], 1);
-    as_.sub(ecx, (row_tiles_ - 1) * kAmxTileRows);
+    as_.sub(ecx, (row_tiles_ - 1) * kAmxRows);
     const auto set_shape = [&](const Tmm& tile, bool is_short) {
       const Address rows = byte[rsp + kTileHeightsOffset + tile.getIdx()];
-      is_short ? as_.mov(rows, cl) : as_.mov(rows, kAmxTileRows);
+      is_short ? as_.mov(rows, cl) : as_.mov(rows, kAmxRows);
       as_.mov(word[rsp + kTileWidthsOffset + 2 * tile.getIdx()], kLineBytes);
     };
     for_each_tile([&](int i, int j) { set_shape(sums(i, j), i == row_tiles_ - 1); });
     for (int i = 0; i < row_tiles_; ++i) set_shape(a_tile(i), i == row_tiles_ - 1);
     for (int j = 0; j < key_.vectors; ++j) set_shape(b_tile(j), false);
+
+    Label configured;
+    as_.sttilecfg(ptr[rsp + kLocalsOffset]);
+    as_.vmovups(zmm0, ptr[rsp + kLocalsOffset]);
+    as_.vpcmpd(k2, zmm0, ptr[rsp + kPaletteOffset], kNotEqual);
+    as_.kortestw(k2, k2);
+    as_.jz(configured, as_.T_NEAR);
     as_.ldtilecfg(ptr[rsp + kPaletteOffset]);
+    as_.L(configured);
   }
 
   void start_block() {
     Label from_zero, started;
-    as_.cmp(as_.arg(offsetof(KernelArgs, partial.data)), 0);
+    as_.cmp(as_.arg(offsetof(KernelArgs, factors.partial.data)), 0);
     as_.je(from_zero, as_.T_NEAR);
-    as_.mov(rdx, as_.arg(offsetof(KernelArgs, partial.row_stride)));
+    as_.mov(rdx, as_.arg(offsetof(KernelArgs, factors.partial.row_stride)));
     for_each_tile([&](int i, int j) {
-      as_.point_at_row(rax, offsetof(KernelArgs, partial), i * kAmxTileRows);
+      as_.point_at_row(rax, offsetof(KernelArgs, factors.partial), i * kAmxRows);
       as_.lea(rax, ptr[rax + as_.column * 4]);
       as_.tileloadd(sums(i, j), ptr[rax + rdx + j * kLineBytes]);
     });
@@ -105,7 +124,7 @@ class AmxNest {
     as_.L(started);
     as_.point_at_panels(panels_);
     for (int i = 0; i < row_tiles_; ++i) {
-      as_.point_at_row(a_rows_[i], offsetof(KernelArgs, a), i * kAmxTileRows);
+      as_.point_at_row(a_rows_[i], offsetof(KernelArgs, factors.a), i * kAmxRows);
     }
   }
 
@@ -118,7 +137,7 @@ class AmxNest {
   // Each load comes just before its first use. A streams past, so it is kept from evicting B.
   void multiply_block() {
     Label next_step;
-    as_.mov(steps_left_, as_.arg(offsetof(KernelArgs, depth)));
+    as_.mov(steps_left_, as_.arg(offsetof(KernelArgs, factors.depth)));
     as_.L(next_step);
     for_each_tile([&](int i, int j) {
       if (j == 0) as_.tileloaddt1(a_tile(i), ptr[a_rows_[i] + a_stride_]);
@@ -134,7 +153,7 @@ class AmxNest {
 
   // rows_per_step() is rounded up, so by now the scratch is free again.
   void store_block() {
-    as_.mov(rax, as_.arg(offsetof(KernelArgs, scratch)));
+    as_.mov(rax, as_.arg(offsetof(KernelArgs, factors.scratch)));
     for_each_tile([&](int i, int j) {
       as_.tilestored(ptr[rax + line_stride_ + (2 * j + i) * kTileBytes], sums(i, j));
     });
@@ -191,6 +210,6 @@ class AmxNest {
 
 }  // namespace
 
-void emit_amx_nest(Assembler& assembler) { AmxNest(assembler).emit(); }
+void emit_amx(Assembler& assembler) { AmxNest(assembler).emit(); }
 
 }  // namespace gemm8::detail::jit

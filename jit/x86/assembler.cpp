@@ -77,11 +77,11 @@ void Assembler::point_at_row(const Reg64& to, size_t operand, int offset) {
 }
 
 void Assembler::point_at_panels(std::span<const Reg64> panels) {
-  const Address stride = arg(offsetof(KernelArgs, panel_stride));
+  const Address stride = arg(offsetof(KernelArgs, factors.panel_stride));
   mov(panels[0], column);
   shr(panels[0], std::countr_zero(unsigned{kPanelColumns}));
   imul(panels[0], stride);
-  add(panels[0], arg(offsetof(KernelArgs, b)));
+  add(panels[0], arg(offsetof(KernelArgs, factors.b)));
   for (int panel = 1; panel < panel_count(); ++panel) {
     mov(panels[panel], panels[panel - 1]);
     add(panels[panel], stride);

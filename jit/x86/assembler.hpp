@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "jit/x86/generate.hpp"
-#include "src/kernels/tiles.hpp"
+#include "src/kernels/contract.hpp"
 
 namespace gemm8::detail::jit {
 

@@ -3,7 +3,7 @@
 #include <memory>
 #include <string_view>
 
-#include "jit/x86/nests.hpp"
+#include "jit/x86/assembler.hpp"
 
 namespace gemm8::detail::jit {
 namespace {
@@ -25,31 +25,17 @@ MachineCode generate(const KernelKey& key) {
   const size_t capacity = code_capacity(key);
   const std::unique_ptr<Line[]> buffer(new Line[capacity / sizeof(Line)]);
   Assembler assembler(key, reinterpret_cast<uint8_t*>(buffer.get()), capacity);
-  switch (key.method) {
-    case Method::sign_flip:
-    case Method::sign_table:
-      emit_slab_nest(assembler);
-      break;
-    case Method::amx:
-      emit_amx_nest(assembler);
-      break;
-    case Method::pass:
-      emit_pass_nest(assembler);
-      break;
-    default:
-      emit_tile_nest(assembler);
-  }
+  key.emitter(assembler);
   return assembler.finish();
 }
 
 std::string kernel_name(const KernelKey& key) {
-  const std::string_view program(reinterpret_cast<const char*>(&key.program), sizeof key.program);
   char name[128];
-  std::snprintf(name, sizeof name, "gemm8_%s_%s_%s%s_%s_%dx%d%s_%08zx", name_of(key.isa),
-                name_of(key.method), name_of(key.a_type),
-                key.b_type == Type::none ? "" : name_of(key.b_type),
-                name_of(key.program.output.type), key.rows, key.vectors * row_of(key.isa).lanes,
-                key.masked ? "_tail" : "", std::hash<std::string_view>()(program) >> 32);
+  std::snprintf(
+      name, sizeof name, "gemm8_%s_%s_%s%s_%s_%dx%d%s_%08zx", name_of(key.isa), key.family,
+      name_of(key.a_type), key.b_type == Type::none ? "" : name_of(key.b_type),
+      name_of(key.program.output.type), key.rows, key.vectors * row_of(key.isa).lanes,
+      key.masked ? "_tail" : "", std::hash<std::string_view>()(key.program.bytes()) >> 32);
   return name;
 }
 

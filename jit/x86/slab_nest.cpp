@@ -12,19 +12,20 @@
 //
 // Both read B as a memory operand from L1, a slab at a time, and pass each row's sums through a
 // strip of scratch from one slab to the next.
+#include "jit/x86/slab_nest.hpp"
 #include "jit/x86/epilogue.hpp"
-#include "jit/x86/nests.hpp"
 
 namespace gemm8::detail::jit {
 namespace {
 
 using namespace Xbyak::util;  // the register names
+using namespace slabs;
 using Xbyak::Ymm;
 
 class SlabNest {
  public:
-  explicit SlabNest(Assembler& assembler)
-      : as_(assembler), key_(as_.key), tile_(make_tile(1, key_.vectors)) {}
+  SlabNest(Assembler& assembler, bool has_table)
+      : as_(assembler), key_(as_.key), has_table_(has_table), tile_(make_tile(1, key_.vectors)) {}
 
   void emit() {
     as_.for_each_column([&] {
@@ -55,7 +56,7 @@ class SlabNest {
   static constexpr std::array<uint32_t, kVariantCount> kComplements{0, 0xFF00, 0xFF000000,
                                                                     0xFF00FF00};
 
-  bool has_table() const { return key_.method == Method::sign_table; }
+  bool has_table() const { return has_table_; }
   int row_bytes() const { return key_.vectors * as_.vector_bytes; }
   Address slabs_left() const { return qword[rsp + Assembler::kNestOffset]; }
   Address sums_stride() const { return qword[rsp + Assembler::kNestOffset + 8]; }
@@ -70,27 +71,27 @@ class SlabNest {
   // The first slab adds to the partial sums, or to one row of zeros.
   void start_strip() {
     as_.point_at_panels(panels_);
-    as_.mov(record_, as_.arg(offsetof(KernelArgs, a.data)));
-    as_.mov(rax, as_.arg(offsetof(KernelArgs, depth)));
+    as_.mov(record_, as_.arg(offsetof(KernelArgs, factors.a.data)));
+    as_.mov(rax, as_.arg(offsetof(KernelArgs, factors.depth)));
     as_.lea(rdx, ptr[rax - 1]);
     as_.and_(rdx, kSlabSteps - 1);
     as_.mov(last_steps(), rdx);
     as_.add(rax, kSlabSteps - 1);
     as_.shr(rax, std::countr_zero(unsigned{kSlabSteps}));
     as_.mov(slabs_left(), rax);
-    as_.mov(rax, as_.arg(offsetof(KernelArgs, partial.data)));
+    as_.mov(rax, as_.arg(offsetof(KernelArgs, factors.partial.data)));
     as_.lea(sums_, as_.constant(std::vector<uint32_t>(kStripColumns, 0)));
     as_.lea(rdx, ptr[rax + as_.column * 4]);
     as_.test(rax, rax);
     as_.cmovnz(sums_, rdx);
-    as_.cmovnz(rax, as_.arg(offsetof(KernelArgs, partial.row_stride)));
+    as_.cmovnz(rax, as_.arg(offsetof(KernelArgs, factors.partial.row_stride)));
     as_.mov(sums_stride(), rax);
     if (!has_table()) return;
 
     for (int v = 0; v < kVariantCount; ++v) {
       as_.vmovups(variant_mask_register(v), as_.constant(variant_mask(v)));
     }
-    as_.mov(next_table_, as_.arg(offsetof(KernelArgs, scratch)));
+    as_.mov(next_table_, as_.arg(offsetof(KernelArgs, factors.scratch)));
     as_.lea(table_, ptr[next_table_ + kTableBytes]);
     as_.mov(next_table_end(), table_);
   }
@@ -130,8 +131,8 @@ class SlabNest {
   }
 
   void point_at_strip(const Reg64& to) {
-    as_.mov(to, as_.arg(offsetof(KernelArgs, scratch)));
-    as_.add(to, table_scratch_bytes(key_.method));
+    as_.mov(to, as_.arg(offsetof(KernelArgs, factors.scratch)));
+    as_.add(to, table_scratch_bytes(has_table()));
   }
 
   void emit_inner_slab() {
@@ -202,6 +203,7 @@ class SlabNest {
 
   Assembler& as_;
   const KernelKey& key_;
+  const bool has_table_;
   const Tile tile_;
   const Reg64 record_ = r8;
   const Reg64 sums_ = r9;  // of the slabs so far
@@ -213,6 +215,7 @@ class SlabNest {
 
 }  // namespace
 
-void emit_slab_nest(Assembler& assembler) { SlabNest(assembler).emit(); }
+void emit_sign_flip(Assembler& assembler) { SlabNest(assembler, false).emit(); }
+void emit_sign_table(Assembler& assembler) { SlabNest(assembler, true).emit(); }
 
 }  // namespace gemm8::detail::jit

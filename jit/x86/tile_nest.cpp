@@ -1,8 +1,6 @@
-// A register tile that runs over all of K: for the ISAs with a dot product instruction, for narrow
-// products on AVX2 and for depthwise convolution. They differ in the dot step alone.
+// The two families here differ in the dot step alone, which is the multiplication of one quad.
+#include "jit/x86/tile_nest.hpp"
 #include "jit/x86/epilogue.hpp"
-#include "jit/x86/nests.hpp"
-#include "jit/x86/vector_io.hpp"
 
 namespace gemm8::detail::jit {
 namespace {
@@ -11,20 +9,23 @@ using namespace Xbyak::util;  // the register names
 
 class TileNest {
  public:
-  explicit TileNest(Assembler& assembler)
-      : as_(assembler), key_(as_.key), tile_(make_tile(key_.rows, key_.vectors)) {}
+  TileNest(Assembler& assembler, bool is_mirror)
+      : as_(assembler),
+        key_(as_.key),
+        is_mirror_(is_mirror),
+        tile_(make_tile(key_.rows, key_.vectors)) {}
 
   void emit() {
-    as_.mov(a_stride_, as_.arg(offsetof(KernelArgs, a.row_stride)));
+    as_.mov(a_stride_, as_.arg(offsetof(KernelArgs, factors.a.row_stride)));
     const auto emit_tile = [&] {
       as_.point_at_panels(panels_);
       start_accumulators();
-      as_.point_at_row(a_rows_[0], offsetof(KernelArgs, a));
-      if (key_.rows > 3) as_.point_at_row(a_rows_[1], offsetof(KernelArgs, a), 3);
+      as_.point_at_row(a_rows_[0], offsetof(KernelArgs, factors.a));
+      if (key_.rows > 3) as_.point_at_row(a_rows_[1], offsetof(KernelArgs, factors.a), 3);
       emit_depth_loop();
       emit_epilogue(as_, tile_);
     };
-    // Where that method is used B is small, and what counts is to go through A and C in order.
+    // Where that family is used B is small, and what counts is to go through A and C in order.
     if (is_mirror()) {
       as_.for_each_row(key_.rows, [&] { as_.for_each_column(emit_tile); });
     } else {
@@ -36,8 +37,7 @@ class TileNest {
   static constexpr int kUnroll = 4;
   static constexpr int kPrefetchLines = 16;
 
-  bool is_depthwise() const { return key_.method == Method::depthwise; }
-  bool is_mirror() const { return key_.method == Method::sign_mirror; }
+  bool is_mirror() const { return is_mirror_; }
   int first_free() const { return static_cast<int>(tile_.size()); }
   Vector accumulator(int row, int vector) const { return as_.vec(row * key_.vectors + vector); }
 
@@ -48,10 +48,10 @@ class TileNest {
                   : as_.zero(as_.vec(sum.reg));
     }
     if (is_mirror()) as_.vmovups(ones_, as_.constant(0x00010001U));
-    as_.cmp(as_.arg(offsetof(KernelArgs, partial.data)), 0);
+    as_.cmp(as_.arg(offsetof(KernelArgs, factors.partial.data)), 0);
     as_.je(started, as_.T_NEAR);
     for (const Accumulator& sum : tile_) {
-      if (sum.vector == 0) as_.point_at_row(rax, offsetof(KernelArgs, partial), sum.row);
+      if (sum.vector == 0) as_.point_at_row(rax, offsetof(KernelArgs, factors.partial), sum.row);
       as_.vpaddd(as_.vec(sum.reg), as_.vec(sum.reg),
                  ptr[rax + as_.column * 4 + sum.vector * as_.vector_bytes]);
     }
@@ -59,7 +59,7 @@ class TileNest {
   }
 
   void emit_depth_loop() {
-    as_.mov(steps_left_, as_.arg(offsetof(KernelArgs, depth)));
+    as_.mov(steps_left_, as_.arg(offsetof(KernelArgs, factors.depth)));
     for (const int unroll : {kUnroll, 1}) {
       Label top, done;
       as_.sub(steps_left_, unroll);
@@ -67,12 +67,9 @@ class TileNest {
       as_.align(16);
       as_.L(top);
       for (int step = 0; step < unroll; ++step) {
-        is_depthwise() ? multiply_tap(step)
-        : is_mirror()  ? multiply_mirrored_quad(step)
-                       : multiply_quad(step);
+        is_mirror() ? multiply_mirrored_quad(step) : multiply_quad(step);
       }
-      const int a_bytes = is_depthwise() ? sizeof(void*) : kQuad;
-      for (int i = 0; i * 3 < key_.rows; ++i) as_.add(a_rows_[i], unroll * a_bytes);
+      for (int i = 0; i * 3 < key_.rows; ++i) as_.add(a_rows_[i], unroll * kQuad);
       const int b_bytes = is_mirror() ? 2 * kLineBytes : kLineBytes;
       for (int i = 0; i < as_.panel_count(); ++i) as_.add(panels_[i], unroll * b_bytes);
       as_.sub(steps_left_, unroll);
@@ -123,7 +120,7 @@ class TileNest {
     }
   }
 
-  // The step of Method::sign_flip (jit/x86/slab_nest.cpp) with the sides exchanged: B has the
+  // The step of sign_flip (jit/x86/slab_nest.cpp) with the sides exchanged: B has the
   // magnitudes and the masks, so A needs no laying out.
   void multiply_mirrored_quad(int step) {
     const auto for_each_vector = [&](auto&& emit) {
@@ -146,26 +143,9 @@ class TileNest {
     }
   }
 
-  // The upper half of each weight is zero, so a 16-bit dot product is a plain multiplication.
-  void multiply_tap(int step) {
-    VectorIo io(as_);
-    as_.mov(rax, ptr[a_rows_[0] + step * sizeof(void*)]);
-    for (const Accumulator& sum : tile_) {
-      const Vector pixel = as_.vec(first_free() + sum.vector);
-      const Address weights = ptr[as_.panel_address(panels_, step, sum.vector)];
-      io.load(pixel.getIdx(), rax + as_.column + sum.vector * as_.lanes, key_.a_type,
-              as_.is_masked(sum.vector));
-      if (key_.isa == Isa::avx2) {
-        as_.vpmaddwd(pixel, pixel, weights);
-        as_.vpaddd(as_.vec(sum.reg), as_.vec(sum.reg), pixel);
-      } else {
-        as_.vpdpwssd(as_.vec(sum.reg), pixel, weights, encoding());
-      }
-    }
-  }
-
   Assembler& as_;
   const KernelKey& key_;
+  const bool is_mirror_;
   const Tile tile_;
   const std::array<Reg64, 2> a_rows_{r8, r10};  // rows 0 and 3
   const Reg64 a_stride_ = r9;
@@ -176,6 +156,7 @@ class TileNest {
 
 }  // namespace
 
-void emit_tile_nest(Assembler& assembler) { TileNest(assembler).emit(); }
+void emit_vnni(Assembler& assembler) { TileNest(assembler, false).emit(); }
+void emit_sign_mirror(Assembler& assembler) { TileNest(assembler, true).emit(); }
 
 }  // namespace gemm8::detail::jit

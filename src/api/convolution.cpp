@@ -62,24 +62,17 @@ std::unique_ptr<gemm8_packed> pack_filter(const gemm8_convolution_desc& desc) {
 }  // namespace
 
 gemm8_status gemm8_convolution(const gemm8_convolution_desc* desc, const gemm8_context* context) {
-  return guarded([&] {
-    const ConvolutionProblem problem(*Sized(desc, "desc"));
-    check_padding_value(*desc, problem.get());
-    run_logged(*desc, [&] { solve(problem.get(), context); });
-  });
+  return run_entry(desc, context);
 }
 
 gemm8_status gemm8_convolution_workspace_size(const gemm8_convolution_desc* desc,
                                               const gemm8_context* context, size_t* bytes) {
-  return guarded(
-      [&] { find_workspace_size(ConvolutionProblem(*Sized(desc, "desc")).get(), context, bytes); });
+  return workspace_size_entry(desc, context, bytes);
 }
 
 gemm8_status gemm8_convolution_kernels(const gemm8_convolution_desc* desc, gemm8_isa isa,
                                        gemm8_kernel_visitor visit, void* user_data) {
-  return guarded([&] {
-    visit_kernels(ConvolutionProblem(*Sized(desc, "desc")).get(), isa, visit, user_data);
-  });
+  return kernels_entry(desc, isa, visit, user_data);
 }
 
 gemm8_status gemm8_convolution_output_size(const gemm8_convolution_desc* desc, int64_t* height,

@@ -1,6 +1,11 @@
 // Groups of products, each with its own shape and its own pointers.
+#include <deque>
+
 #include "src/api/call.hpp"
+#include "src/execute/shared_scales.hpp"
 #include "src/host/workspace.hpp"
+#include "src/planner/choice.hpp"
+#include "src/planner/shape_of.hpp"
 #include "src/problem/aliasing.hpp"
 #include "src/problem/validate.hpp"
 
@@ -31,7 +36,7 @@ void describe_group(const gemm8_group& group, Problem& problem) {
     desc.b.data = nullptr;
     desc.packed_b = &check_pointer(group.packed_b[0], "a member's packed_b");
   }
-  describe_matmul(desc, problem);
+  describe(desc, problem);
   problem.batch.dims.push_back(count);
   problem.batch.count = count;
   check_batch_strides(problem);
@@ -53,28 +58,29 @@ class Groups {
   }
 
   // Each group is cut for its share of the threads, twice over so that the last tasks even out.
-  void plan(const Machine& machine, KernelSet::Mode mode) {
+  void plan(const Machine& machine, bool makes_kernels) {
     const auto cost_of = [&](const Problem& problem) {
-      return is_empty(problem, problem.m)
-                 ? 0
-                 : estimate_nanoseconds(problem, problem.m, problem.batch.count, machine.isa);
+      if (problem.is_empty(problem.m)) return 0.0;
+      const Shape shape = shape_of(problem, problem.m);
+      return estimate_nanoseconds(shape, choose_family(shape, machine));
     };
     double total = 0;
     for (const Problem& problem : problems_) total += cost_of(problem);
     const int most = useful_threads(total, machine.threads);
     int64_t tasks = 0;
     jobs_.clear();
+    recipes_.clear();
     for (size_t i = 0; i < groups_.size(); ++i) {
       const Problem& problem = problems_[i];
       const gemm8_group& group = groups_[i];
-      if (is_empty(problem, problem.m)) continue;
+      if (problem.is_empty(problem.m)) continue;
       Machine share = machine;
       share.threads = std::min(most, 1 + static_cast<int>(2 * most * cost_of(problem) / total));
-      kernels_.push_back(mode == KernelSet::Mode::generate
-                             ? recent_kernel_set(problem, machine.isa)
-                             : std::make_shared<KernelSet>(problem, machine.isa, mode));
-      jobs_.emplace_back(problem, problem.m, share, *kernels_.back(),
-                         MemberPointers{group.a, group.b, group.packed_b, group.c});
+      const Shape shape = shape_of(problem, problem.m);
+      if (makes_kernels) books_.push_back(RecipeBook::recent(problem));
+      recipes_.push_back(makes_kernels ? books_.back()->find(shape, share) : Recipe(shape, share));
+      jobs_.emplace_back(problem, recipes_.back()).pointers = {group.a, group.b, group.packed_b,
+                                                               group.c};
       tasks += jobs_.back().schedule.partition.tasks;
     }
     threads_ = static_cast<int>(std::min<int64_t>(most, tasks));
@@ -85,7 +91,7 @@ class Groups {
   }
 
   void run(const Execution& execution) {
-    plan(execution.machine, KernelSet::Mode::generate);
+    plan(execution.machine, true);
     if (jobs_.empty()) return report_empty_call(execution);
     MemberAliasing aliasing;
     for (const Job& job : jobs_) {
@@ -93,11 +99,15 @@ class Groups {
       check_pointer(job.pointers.c, "a group's c");
       for (int64_t i = 0; i < job.problem.batch.count; ++i) {
         const Member member = job.member(i);
-        check_operands(job.problem, member, job.m, Batch());
+        check_operands(job.problem, member, job.shape.m, Batch());
         aliasing.add(job.problem, member, i == 0);
       }
     }
     aliasing.check();
+    std::forward_list<SharedScales> scales;
+    for (Job& job : jobs_) {
+      if (SharedScales::are_needed(job)) scales.emplace_front(job, execution);
+    }
     run_jobs(jobs_, threads_, execution);
   }
 
@@ -109,8 +119,9 @@ class Groups {
 
  private:
   std::span<const gemm8_group> groups_;
-  std::vector<Problem> problems_;
-  std::vector<std::shared_ptr<KernelSet>> kernels_;
+  std::deque<Problem> problems_;
+  std::vector<std::shared_ptr<RecipeBook>> books_;
+  std::deque<Recipe> recipes_;
   std::vector<Job> jobs_;
   int threads_ = 1;
 };
@@ -131,7 +142,7 @@ gemm8_status gemm8_matmul_groups_workspace_size(const gemm8_group* groups, int64
                                                 const gemm8_context* context, size_t* bytes) {
   return guarded([&] {
     Groups all(groups, group_count);
-    all.plan(resolve_execution(context).machine, KernelSet::Mode::keys_only);
+    all.plan(resolve_execution(context).machine, false);
     check_pointer(bytes, "bytes") = all.workspace_size();
   });
 }

@@ -6,16 +6,6 @@ using namespace gemm8::detail;
 
 namespace {
 
-template <class Desc, class Use>
-gemm8_status with_problem(const Desc* desc, void (*describe)(const Desc&, Problem&), Use&& use) {
-  return guarded([&] {
-    Problem problem;
-    const Sized whole(desc, "desc");
-    describe(*whole, problem);
-    use(problem);
-  });
-}
-
 struct Strides {
   int64_t row, column;
 };
@@ -65,47 +55,35 @@ gemm8_status gemm8_gemm(gemm8_layout layout, gemm8_transpose trans_a, gemm8_tran
                                  .a_zero_point = zero_point(a_zero_point),
                                  .b_zero_point = zero_point(b_zero_point)};
     Problem problem;
-    describe_matmul(desc, problem);
+    describe(desc, problem);
     run_logged(desc, [&] { solve(problem, nullptr); });
   });
 }
 
 gemm8_status gemm8_matmul(const gemm8_matmul_desc* desc, const gemm8_context* context) {
-  return with_problem(desc, describe_matmul, [&](const Problem& problem) {
-    run_logged(*desc, [&] { solve(problem, context); });
-  });
+  return run_entry(desc, context);
 }
 
 gemm8_status gemm8_matmul_workspace_size(const gemm8_matmul_desc* desc,
                                          const gemm8_context* context, size_t* bytes) {
-  return with_problem(desc, describe_matmul, [&](const Problem& problem) {
-    find_workspace_size(problem, context, bytes);
-  });
+  return workspace_size_entry(desc, context, bytes);
 }
 
 gemm8_status gemm8_matmul_kernels(const gemm8_matmul_desc* desc, gemm8_isa isa,
                                   gemm8_kernel_visitor visit, void* user_data) {
-  return with_problem(desc, describe_matmul, [&](const Problem& problem) {
-    visit_kernels(problem, isa, visit, user_data);
-  });
+  return kernels_entry(desc, isa, visit, user_data);
 }
 
 gemm8_status gemm8_elementwise(const gemm8_elementwise_desc* desc, const gemm8_context* context) {
-  return with_problem(desc, describe_elementwise, [&](const Problem& problem) {
-    run_logged(*desc, [&] { solve(problem, context); });
-  });
+  return run_entry(desc, context);
 }
 
 gemm8_status gemm8_elementwise_workspace_size(const gemm8_elementwise_desc* desc,
                                               const gemm8_context* context, size_t* bytes) {
-  return with_problem(desc, describe_elementwise, [&](const Problem& problem) {
-    find_workspace_size(problem, context, bytes);
-  });
+  return workspace_size_entry(desc, context, bytes);
 }
 
 gemm8_status gemm8_elementwise_kernels(const gemm8_elementwise_desc* desc, gemm8_isa isa,
                                        gemm8_kernel_visitor visit, void* user_data) {
-  return with_problem(desc, describe_elementwise, [&](const Problem& problem) {
-    visit_kernels(problem, isa, visit, user_data);
-  });
+  return kernels_entry(desc, isa, visit, user_data);
 }

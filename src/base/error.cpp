@@ -28,8 +28,6 @@ void fail(gemm8_status status, const char* format, ...) {
   throw Failure{status, error_number};
 }
 
-void restore_message(const char* earlier) { std::snprintf(message, sizeof message, "%s", earlier); }
-
 gemm8_status current_status() {
   try {
     throw;

@@ -12,9 +12,6 @@ namespace gemm8::detail {
 // The status for the exception in flight. Sets the message if fail() has not.
 [[gnu::cold]] gemm8_status current_status();
 
-// Takes back a failure that the caller will not hear of.
-void restore_message(const char* earlier);
-
 // This thread's latest message.
 const char* last_message();
 

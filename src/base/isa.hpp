@@ -25,15 +25,14 @@ struct IsaRow {
   Isa base;   // whose instructions its kernels also use
   int lanes;  // of 32 bits
   int registers;
-  int products_per_nanosecond;  // roughly; it sizes the teams of threads
 };
 
 constexpr std::array kIsas{
-    IsaRow{Isa::portable, "portable", 0, Isa::portable, 8, 16, 10},
-    IsaRow{Isa::avx2, "avx2", 1, Isa::portable, 8, 16, 80},
-    IsaRow{Isa::avx_vnni, "avx_vnni", 2, Isa::avx2, 8, 16, 160},
-    IsaRow{Isa::avx512_vnni, "avx512_vnni", 3, Isa::avx2, 16, 32, 320},
-    IsaRow{Isa::amx, "amx", 4, Isa::avx512_vnni, 16, 32, 1280},
+    IsaRow{Isa::portable, "portable", 0, Isa::portable, 8, 16},
+    IsaRow{Isa::avx2, "avx2", 1, Isa::portable, 8, 16},
+    IsaRow{Isa::avx_vnni, "avx_vnni", 2, Isa::avx2, 8, 16},
+    IsaRow{Isa::avx512_vnni, "avx512_vnni", 3, Isa::avx2, 16, 32},
+    IsaRow{Isa::amx, "amx", 4, Isa::avx512_vnni, 16, 32},
 };
 constexpr int kLastIsa = kIsas.size();
 

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <span>
+#include <string_view>
 
 #include "src/base/types.hpp"
 #include "src/epilogue/ops.hpp"
@@ -44,6 +46,12 @@ struct Program {
   void append(const Step& step) {
     assert(step_count < kMaxSteps);
     step_array[step_count++] = step;
+  }
+  // Equal for equal programs.
+  std::string_view bytes() const {
+    static_assert(std::has_unique_object_representations_v<Program>);
+    return {reinterpret_cast<const char*>(this),
+            offsetof(Program, step_array) + steps().size_bytes()};
   }
   bool ends_as_integer() const {
     return step_count == 0 ? !starts_as_float : is_integer(steps().back().op);

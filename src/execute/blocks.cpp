@@ -4,7 +4,6 @@
 
 #include "src/base/transpose.hpp"
 #include "src/execute/input.hpp"
-#include "src/execute/unpacked.hpp"
 #include "src/execute/weights.hpp"
 
 namespace gemm8::detail {
@@ -50,7 +49,7 @@ class BlockOperands {
 template <class Visit>
 void for_each_block(const Schedule& schedule, const Region& region, BlockQueue& queue,
                     Visit&& visit) {
-  const int64_t height = even_block(region.rows, schedule.blocks.m, schedule.tile_rows);
+  const int64_t height = even_block(region.rows, schedule.blocks.m, schedule.row_step);
   const int64_t width = block_width(schedule, region.columns);
   int64_t number = 0;
   int64_t taken = queue.take();
@@ -71,7 +70,7 @@ void run_pass(const Job& job, const Member& member, const Region& region, BlockQ
   KernelArgs args;
   for_each_block(job.schedule, region, queue, [&](const Region& block, bool) {
     const BlockOperands operands(job, member, block, scratch, args);
-    args.a = args.operands[kA];
+    args.factors.a = args.operands[kA];
     job.kernels.final.run(args, block.rows, block.columns);
     operands.store_c();
   });
@@ -80,14 +79,18 @@ void run_pass(const Job& job, const Member& member, const Region& region, BlockQ
 void run_product(const Job& job, const Member& member, const Region& region, BlockQueue& queue,
                  Scratch scratch) {
   const Schedule& schedule = job.schedule;
-  const int64_t k = job.problem.k;
+  const KernelFamily& family = *schedule.family;
+  const int64_t k = job.shape.k;
   const int depth_shift = std::countr_zero<unsigned>(schedule.depth_step);
-  const OperandArg partial{scratch.at(job.scratch.partial_sums), job.scratch.sums_stride, 4};
+  const View sums = strided_view(scratch.at(job.scratch.partial_sums), Type::s32,
+                                 job.scratch.sums_stride, size_of(Type::s32));
+  const FamilyScope scope(family);
   Input input(job, member, scratch);
   Weights weights(job, member, scratch);
+  OperandArg a{};
   KernelArgs args;
-  args.scratch = scratch.at(job.scratch.kernel);
-  args.operands[kPartialSums] = partial;
+  args.factors.scratch = scratch.at(job.scratch.family);
+  args.operands[kPartialSums] = operand_arg(sums);
 
   for_each_block(schedule, region, queue, [&](const Region& block, bool has_new_rows) {
     if (has_new_rows) input.start_rows(block.row, block.rows);
@@ -96,42 +99,26 @@ void run_product(const Job& job, const Member& member, const Region& region, Blo
     int64_t first = 0;
     do {
       const int64_t depth = std::min(schedule.blocks.k, k - first);
-      if (schedule.method == Method::depthwise) {
-        args.a = input.point_at_taps(first, depth, block.column, block.columns);
-      } else if (depth < k || has_new_rows) {
-        args.a = input.lay_out(first, depth);
+      const bool has_new_a = depth < k || has_new_rows;
+      if (has_new_a && !family.a.reads_image) a = input.lay_out(first, depth);
+      if (!family.b.reads_plain_b) weights.bind({block.column, block.columns, first, depth}, args);
+      args.factors.a = a;
+      args.factors.depth = ((depth - 1) >> depth_shift) + 1;
+      args.factors.partial = first == 0 ? OperandArg{} : operand_arg(sums);
+      const bool stores_sums = first + depth < k || family.leaves_sums;
+      const Tiling& kernels = stores_sums ? job.kernels.partial : job.kernels.final;
+      if (family.multiply == nullptr) {
+        kernels.run(args, block.rows, block.columns);
+      } else {
+        family.multiply({job.shape, schedule.isa, block, first, depth, has_new_a, member[kA],
+                         member[kB], input.zero_point(0), sums, kernels, args});
       }
-      weights.bind({block.column, block.columns, first, depth}, args);
-      args.depth = ((depth - 1) >> depth_shift) + 1;
-      args.partial = first == 0 ? OperandArg{} : partial;
       first += depth;
-      (first < k ? job.kernels.partial : job.kernels.final).run(args, block.rows, block.columns);
     } while (first < k);
-    operands.store_c();
-  });
-}
-
-void run_unpacked(const Job& job, const Member& member, const Region& region, BlockQueue& queue,
-                  Scratch scratch) {
-  const int64_t k = job.problem.k;
-  const View sums =
-      strided_view(scratch.at(job.scratch.partial_sums), Type::s32, job.scratch.sums_stride, 4);
-  Input input(job, member, scratch);
-  OperandArg a{};
-  KernelArgs args;
-  args.a = operand_arg(sums);
-
-  for_each_block(job.schedule, region, queue, [&](const Region& block, bool has_new_rows) {
-    if (has_new_rows) input.start_rows(block.row, block.rows);
-    for (int64_t first = 0, depth = 0; first < k; first += depth) {
-      depth = std::min(job.schedule.blocks.k, k - first);
-      if (depth < k || has_new_rows) a = input.lay_out(first, depth);
-      multiply_unpacked({block.rows, block.columns, depth, a, member[kB].from(first, block.column),
-                         sums, first == 0, first + depth == k});
+    if (family.leaves_sums) {
+      args.factors.a = operand_arg(sums);
+      job.kernels.final.run(args, block.rows, block.columns);
     }
-    const BlockOperands operands(job, member, block, scratch, args);
-    input.bind(args.operands.data());
-    job.kernels.final.run(args, block.rows, block.columns);
     operands.store_c();
   });
 }
@@ -140,10 +127,7 @@ void run_unpacked(const Job& job, const Member& member, const Region& region, Bl
 
 void run_blocks(const Job& job, const Member& member, const Region& region, BlockQueue queue,
                 Scratch scratch) {
-  const Method method = job.schedule.method;
-  const auto run = method == Method::pass       ? run_pass
-                   : method == Method::unpacked ? run_unpacked
-                                                : run_product;
+  const auto run = job.shape.kind == Kind::elementwise ? run_pass : run_product;
   run(job, member, region, queue, scratch);
 }
 

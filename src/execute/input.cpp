@@ -1,8 +1,13 @@
 #include "src/execute/input.hpp"
 
+#include <limits>
+
 #include "src/base/scalar.hpp"
 #include "src/base/transpose.hpp"
 #include "src/execute/patches.hpp"
+#include "src/kernels/byte_rows.hpp"
+#include "src/planner/programs.hpp"
+#include "src/quantize/finite.hpp"
 
 namespace gemm8::detail {
 namespace {
@@ -15,51 +20,66 @@ Input::Input(const Job& job, const Member& member, Scratch scratch)
     : job_(job),
       member_(member),
       scratch_(scratch),
-      kernel_type_(
-          kernel_a_type(job.schedule.method, job.problem.a_quantization.type, member_[kB].type)),
-      shift_(kernel_type_ == job.problem.a_quantization.type ? 0
-             : kernel_type_ == Type::u8                      ? 128
-                                                             : -128),
+      shift_(job.schedule.family->a_shift(job.shape)),
       scales_(scratch.at<float>(job.scratch.row_arrays)),
       zero_points_(scratch.at<int32_t>(job.scratch.row_arrays) + job.schedule.blocks.m),
       shifted_zero_points_(zero_points_ + job.schedule.blocks.m),
       sums_(shifted_zero_points_ + job.schedule.blocks.m),
       terms_(sums_ + job.schedule.blocks.m) {}
 
-void Input::start_rows(int64_t row, int64_t rows) {
+void Input::find_quantizers() {
   const Problem& problem = job_.problem;
   const Quantization& quantization = problem.a_quantization;
+  const Isa isa = job_.schedule.pass_isa;
+  if (quantization.form == Form::row) {
+    const View a = member_[kA].from(problem.k == 0 ? 0 : row_, 0);
+    return find_row_quantizers(a, rows_, problem.k, quantization.range, isa, scales_, zero_points_);
+  }
+  if (!of_whole_matrix_) {
+    of_whole_matrix_ =
+        job_.a_quantizers != nullptr
+            ? job_.a_quantizers[member_.index]
+            : find_quantizer(member_[kA], job_.shape.m, problem.k, quantization.range, isa);
+  }
+  std::fill_n(scales_, rows_, of_whole_matrix_->scale);
+  std::fill_n(zero_points_, rows_, of_whole_matrix_->zero_point);
+}
+
+void Input::start_rows(int64_t row, int64_t rows) {
+  const Problem& problem = job_.problem;
   row_ = row;
   rows_ = rows;
-  if (quantization.form == Form::row) {
-    const View a = member_[kA].from(problem.k == 0 ? 0 : row, 0);
-    find_row_quantizers(a, rows, problem.k, quantization.range, job_.schedule.isa, scales_,
-                        zero_points_);
-  } else if (quantization.form == Form::scalar) {
-    // Every task finds it for itself, which takes no longer than waiting for one that does.
-    if (!of_whole_matrix_) {
-      of_whole_matrix_ =
-          find_quantizer(member_[kA], job_.m, problem.k, quantization.range, job_.schedule.isa);
-    }
-    std::fill_n(scales_, rows, of_whole_matrix_->scale);
-    std::fill_n(zero_points_, rows, of_whole_matrix_->zero_point);
+  if (problem.finds_a_scale()) {
+    find_quantizers();
   } else {
     const View zero_point = member_[kAZeroPoint];
     const View scale = member_[kAScale];
-    for (int64_t i = 0; i < rows; ++i) {
-      zero_points_[i] = zero_point ? load_integer(zero_point.at(row + i, 0), zero_point.type) : 0;
+    if (zero_point.form == Form::row) {
+      for (int64_t i = 0; i < rows; ++i) {
+        zero_points_[i] = load_integer(zero_point.at(row + i, 0), zero_point.type);
+      }
+    } else {
+      std::fill_n(zero_points_, rows,
+                  zero_point ? load_integer(zero_point.data, zero_point.type) : 0);
     }
     for (int64_t i = 0; problem.quantizes_a() && i < rows; ++i) {
       scales_[i] = load_float(scale.at(row + i, 0), scale.type);
     }
   }
+  // The scale is a factor of every result in its row.
+  for (int64_t i = 0; problem.propagates_nan && problem.k > 0 && i < rows; ++i) {
+    if (!is_finite(member_[kA].from(row + i, 0), 1, problem.k)) {
+      scales_[i] = std::numeric_limits<float>::quiet_NaN();
+    }
+  }
   const uint32_t shift = shift_;
-  for (int64_t i = 0; i < rows; ++i)
+  for (int64_t i = 0; i < rows; ++i) {
     shifted_zero_points_[i] = static_cast<int32_t>(zero_points_[i] + shift);
+  }
 }
 
 void Input::bind(OperandArg* operands) const {
-  if (job_.problem.finds_a_scale()) operands[kAScale] = row_array(scales_);
+  if (job_.problem.computes_a_scale()) operands[kAScale] = row_array(scales_);
   operands[kRowZeroPoints] = row_array(shifted_zero_points_);
   operands[kRowSums] = row_array(sums_);
   operands[kRowTerms] = row_array(terms_);
@@ -75,7 +95,7 @@ void Input::quantize(View floats, const View& result, int64_t block_row, int64_t
     floats = moved;
   }
   KernelArgs args;
-  args.a = operand_arg(floats);
+  args.factors.a = operand_arg(floats);
   args.operands[kQuantized] = operand_arg(result);
   args.operands[kDivisor] = row_array(scales_ + block_row);
   args.operands[kShift] = row_array(zero_points_ + block_row);
@@ -103,57 +123,45 @@ View Input::bytes(int64_t block_row, int64_t rows, int64_t first, int64_t depth,
 }
 
 OperandArg Input::lay_out(int64_t first, int64_t depth) {
-  const Problem& problem = job_.problem;
-  const Method method = job_.schedule.method;
-  const Type b_type = member_[kB].type;
-  const bool needs_sums = member_[kBZeroPoint] || shifts_b(method, b_type);
+  const Shape& shape = job_.shape;
+  const KernelFamily& family = *job_.schedule.family;
+  const bool needs_sums = family.needs_row_sums(shape);
   const bool is_in_place = job_.schedule.reads_a_in_place;
-  const bool widens = method == Method::unpacked;
+  const bool has_packer = family.a.pack != nullptr;
   std::byte* block = scratch_.at(job_.scratch.a_block);
   const View rows =
       is_in_place && depth > 0
           ? member_[kA].from(row_, first)
-          : strided_view(block, kernel_type_, padded_row_bytes(widens ? 2 * depth : depth), 1);
+          : strided_view(block, family.kernel_a_type(shape),
+                         has_packer ? family.a.row_bytes(depth) : padded_row_bytes(depth), 1);
+  if (is_in_place && !needs_sums) return operand_arg(rows);
   for (int64_t i = 0; first == 0 && i < rows_; ++i) sums_[i] = terms_[i] = 0;
 
   // Rows that are read twice go in chunks too, to be found in L1.
-  const bool is_one_chunk = problem.has_plain_rows() && !needs_sums;
-  const int64_t step = is_one_chunk ? rows_ : job_.schedule.blocks.chunk_rows;
+  const bool is_one_chunk = shape.has_plain_rows() && !needs_sums;
+  const int64_t step = is_one_chunk ? rows_ : job_.schedule.chunk_rows;
   for (int64_t i = 0; depth > 0 && i < rows_; i += step) {
     const int64_t count = std::min(step, rows_ - i);
-    std::byte* room = has_slabs(method) || widens ? nullptr : rows.writable_at(i, 0);
+    std::byte* room = has_packer ? nullptr : rows.writable_at(i, 0);
     const Chunk chunk{bytes(i, count, first, depth, room), count, depth};
     if (needs_sums) add_row_sums(chunk, sums_ + i);
-    if (has_slabs(method)) {
-      write_records(chunk, method, b_type, block, i, rows_, terms_ + i);
-    } else if (widens) {
-      widen_rows(chunk, zero_points_ + i, rows.writable_at(i, 0), rows.row_stride);
+    if (has_packer) {
+      family.a.pack(chunk, {block, rows_, i, shape.b_type, zero_points_ + i, terms_ + i});
     } else if (!is_in_place) {
-      copy_rows(chunk, kernel_type_, room, rows.row_stride);
+      copy_rows(chunk, rows.type, room, rows.row_stride);
     }
   }
-  if (needs_sums && first + depth == problem.k) finish_sums();
+  if (needs_sums && first + depth == shape.k) finish_sums();
   return operand_arg(rows);
 }
 
 void Input::finish_sums() {
   const auto k = static_cast<uint32_t>(job_.problem.k);
-  const uint32_t lost_by_b = shifts_b(job_.schedule.method, member_[kB].type) ? 128 : 0;
+  const uint32_t lost_by_b = job_.schedule.family->shifts_b(job_.shape) ? 128 : 0;
   for (int64_t i = 0; i < rows_; ++i) {
     terms_[i] = static_cast<int32_t>(terms_[i] + lost_by_b * (sums_[i] + k * shift_));
     sums_[i] = static_cast<int32_t>(sums_[i] - k * zero_points_[i]);
   }
-}
-
-OperandArg Input::point_at_taps(int64_t first, int64_t depth, int64_t column,
-                                int64_t columns) const {
-  std::byte* pad = scratch_.at(job_.scratch.pad_pixel);
-  std::fill_n(pad, columns, static_cast<std::byte>(zero_points_[0]));
-  const View a = member_[kA];
-  detail::point_at_taps(*job_.problem.patches, a.data == nullptr ? a : a.from(0, column),
-                        {row_, rows_, first, depth}, pad, scratch_.at(job_.scratch.a_block),
-                        tap_row_bytes(depth));
-  return {scratch_.at(job_.scratch.a_block), tap_row_bytes(depth)};
 }
 
 }  // namespace gemm8::detail

@@ -2,7 +2,6 @@
 // a convolution) into what the kernels read, a block at a time, and keeps the per-row operands.
 #pragma once
 
-#include "src/execute/arrange.hpp"
 #include "src/execute/job.hpp"
 #include "src/quantize/range.hpp"
 
@@ -18,16 +17,15 @@ class Input {
   // Sets the operands that this class works out, for the current rows.
   void bind(OperandArg* operands) const;
 
-  // Plain bytes, for up to Blocks::chunk_rows of the current rows. If they have to be made, they go
-  // to `room` in padded rows, or else to a place that the next call uses again.
+  // Plain bytes, for up to Schedule::chunk_rows of the current rows. If they have to be made, they
+  // go to `room` in padded rows, or else to a place that the next call uses again.
   View bytes(int64_t block_row, int64_t rows, int64_t first, int64_t depth,
              std::byte* room = nullptr) const;
-  // KernelArgs::a for the current rows. The operands are complete after the last block of K.
+  // Factors::a for the current rows. The operands are complete after the last block of K.
   OperandArg lay_out(int64_t first, int64_t depth);
-  // The same for a depthwise product, where it depends on the columns too.
-  OperandArg point_at_taps(int64_t first, int64_t depth, int64_t column, int64_t columns) const;
 
  private:
+  void find_quantizers();
   void finish_sums();
   void quantize(View floats, const View& result, int64_t block_row, int64_t rows,
                 int64_t depth) const;
@@ -35,7 +33,6 @@ class Input {
   const Job& job_;
   const Member& member_;
   Scratch scratch_;
-  Type kernel_type_;
   int32_t shift_;  // from A's values to the kernel's
   std::optional<Quantizer> of_whole_matrix_;
   int64_t row_ = 0;

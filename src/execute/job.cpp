@@ -17,7 +17,7 @@ int64_t move_to_member(const Problem& problem, int64_t index, Member& member) {
       if (operand.batch_strides == nullptr) continue;
       const int64_t steps = position * operand.batch_strides[d];
       if (slot == kB) packed_matrix += steps;
-      if (operand.data != nullptr) member.data[slot] += steps * size_of(operand.type);
+      if (member.data[slot] != nullptr) member.data[slot] += steps * size_of(operand.type);
     }
   }
   return packed_matrix;
@@ -25,17 +25,11 @@ int64_t move_to_member(const Problem& problem, int64_t index, Member& member) {
 
 }  // namespace
 
-Job::Job(const Problem& to_solve, int64_t rows, const Machine& machine, KernelSet& kernel_set,
-         const MemberPointers& member_pointers)
-    : problem(to_solve),
-      m(rows),
-      pointers(member_pointers),
-      schedule(make_schedule(problem, m, problem.batch.count, machine)),
-      scratch(make_scratch_layout(problem, schedule)),
-      kernels(kernel_set.select(problem, schedule, m)) {}
-
 Member Job::member(int64_t index) const {
   Member member(problem);
+  member.index = index;
+  member.data[kA] = a;
+  member.data[kC] = c;
   const int64_t matrix = index == 0 ? 0 : move_to_member(problem, index, member);
   if (pointers.a != nullptr) member.data[kA] = as_bytes(pointers.a[index]);
   if (pointers.b != nullptr) member.data[kB] = as_bytes(pointers.b[index]);

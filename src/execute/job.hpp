@@ -1,8 +1,8 @@
-// A problem that is ready to run: it has its rows, its schedule and its kernels.
+// A problem that is ready to run: it has its recipe and its addresses.
 #pragma once
 
-#include "src/planner/kernel_set.hpp"
-#include "src/planner/scratch.hpp"
+#include "src/planner/recipe.hpp"
+#include "src/quantize/range.hpp"
 
 namespace gemm8::detail {
 
@@ -15,18 +15,28 @@ struct MemberPointers {
 };
 
 struct Job {
-  // `m` is not 0, and neither is the problem's n or batch count.
-  Job(const Problem& to_solve, int64_t rows, const Machine& machine, KernelSet& kernel_set,
-      const MemberPointers& member_pointers = {});
+  Job(const Problem& to_solve, const Recipe& recipe)
+      : problem(to_solve),
+        shape(recipe.shape),
+        schedule(recipe.schedule),
+        scratch(recipe.scratch),
+        kernels(recipe.kernels) {}
 
   Member member(int64_t index) const;
 
   const Problem& problem;
-  int64_t m;
+  const Shape& shape;  // whose m counts, not the problem's
+  const Schedule& schedule;
+  const ScratchLayout& scratch;
+  const Kernels& kernels;
+
+  // Of the first member. A plan's run brings its own.
+  const std::byte* a = problem.operands[kA].data;
+  const std::byte* c = problem.operands[kC].data;
   MemberPointers pointers;
-  Schedule schedule;
-  ScratchLayout scratch;
-  Kernels kernels;
+  const std::byte* derived_b = nullptr;  // the plan's, if Schedule::keeps_derived_b
+  // For each member, where several tasks share a float A that has one scale to be found.
+  const Quantizer* a_quantizers = nullptr;
 };
 
 // One task's share of the workspace.
@@ -38,9 +48,5 @@ struct Scratch {
     return reinterpret_cast<T*>(start + offset);
   }
 };
-
-inline OperandArg operand_arg(const View& view) {
-  return {view.data, view.row_stride, view.col_stride};
-}
 
 }  // namespace gemm8::detail

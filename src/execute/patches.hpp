@@ -14,9 +14,4 @@ struct PatchRange {
 void gather_patches(const Patches& patches, const View& input, const PatchRange& range,
                     std::byte pad, std::byte* to, int64_t to_stride);
 
-// For a depthwise product, where K counts taps: `depth` pointers to pixels for each row, and
-// further ones up to a multiple of four.
-void point_at_taps(const Patches& patches, const View& input, const PatchRange& range,
-                   const std::byte* pad, std::byte* to, int64_t to_stride);
-
 }  // namespace gemm8::detail

@@ -4,19 +4,20 @@
 
 #include "src/base/float_mode.hpp"
 #include "src/execute/blocks.hpp"
+#include "src/execute/report.hpp"
+#include "src/execute/shared_scales.hpp"
 #include "src/execute/wide.hpp"
 #include "src/host/workspace.hpp"
+#include "src/problem/aliasing.hpp"
+#include "src/problem/convolution.hpp"
 
 namespace gemm8::detail {
 namespace {
 
-thread_local gemm8_call_info latest_call{.size = sizeof(gemm8_call_info), .method = "empty"};
-
 class Team {
  public:
-  Team(std::span<const Job> jobs, int threads, std::byte* workspace, const Member* only_member)
+  Team(std::span<const Job> jobs, int threads, std::byte* workspace)
       : jobs_(jobs),
-        only_member_(only_member),
         threads_(threads),
         workspace_(workspace),
         share_bytes_(scratch_bytes(jobs, 1)),
@@ -46,30 +47,23 @@ class Team {
   bool went_wide() const { return went_wide_.load(std::memory_order_relaxed); }
 
  private:
-  template <class Use>
-  void with_member(const Job& job, int64_t index, Use&& use) const {
-    only_member_ != nullptr ? use(*only_member_) : use(job.member(index));
-  }
-
   void run_task(const Job& job, int64_t task, Scratch scratch) {
     const Partition& partition = job.schedule.partition;
     const int parts = partition.parts();
-    const int64_t regions = job.problem.batch.count * parts;
-    const bool is_alone = partition.tasks == 1;
-    const int64_t end = is_alone ? regions : regions * (task + 1) / partition.tasks;
-    for (int64_t index = is_alone ? 0 : regions * task / partition.tasks; index < end; ++index) {
-      const Region region = region_of(job.schedule, job.m, job.problem.n,
+    const int64_t end = partition.first_region(job.shape.count, task + 1);
+    for (int64_t index = partition.first_region(job.shape.count, task); index < end; ++index) {
+      const Region region = region_of(job.schedule, job.shape.m, job.problem.n,
                                       parts == 1 ? 0 : static_cast<int>(index % parts));
-      with_member(job, parts == 1 ? index : index / parts, [&](const Member& member) {
-        if (job.problem.may_be_wide && needs_wide_sums(job, member, region)) {
-          went_wide_.store(true, std::memory_order_relaxed);
-          return run_wide(job, member, region, scratch);
-        }
-        BlockQueue queue = shares_blocks_ ? BlockQueue(next_blocks_[task]) : BlockQueue();
-        queue.open();
-        run_blocks(job, member, region, queue, scratch);
-        queue.close();
-      });
+      const Member member = job.member(parts == 1 ? index : index / parts);
+      if (job.problem.may_be_wide && needs_wide_sums(job, member, region)) {
+        went_wide_.store(true, std::memory_order_relaxed);
+        run_wide(job, member, region, scratch);
+        continue;
+      }
+      BlockQueue queue = shares_blocks_ ? BlockQueue(next_blocks_[task]) : BlockQueue();
+      queue.open();
+      run_blocks(job, member, region, queue, scratch);
+      queue.close();
     }
   }
 
@@ -80,14 +74,12 @@ class Team {
       const int task = (thread + distance) % tasks;
       const BlockQueue queue(next_blocks_[task]);
       if (!queue.is_open()) continue;
-      const Region region = region_of(job.schedule, job.m, job.problem.n, task);
-      with_member(job, 0,
-                  [&](const Member& member) { run_blocks(job, member, region, queue, scratch); });
+      const Region region = region_of(job.schedule, job.shape.m, job.problem.n, task);
+      run_blocks(job, job.member(0), region, queue, scratch);
     }
   }
 
   std::span<const Job> jobs_;
-  const Member* only_member_;
   int threads_;
   std::byte* workspace_;
   size_t share_bytes_;
@@ -105,11 +97,10 @@ size_t scratch_bytes(std::span<const Job> jobs, int threads) {
   return most * threads;
 }
 
-void run_jobs(std::span<const Job> jobs, int threads, const Execution& execution,
-              const Member* only_member) {
+void run_jobs(std::span<const Job> jobs, int threads, const Execution& execution) {
   const size_t bytes = scratch_bytes(jobs, threads);
   const Workspace workspace(execution, bytes);
-  Team team(jobs, threads, workspace.data(), only_member);
+  Team team(jobs, threads, workspace.data());
   if (threads == 1) {
     team.work(0);
   } else {
@@ -125,22 +116,20 @@ void run_jobs(std::span<const Job> jobs, int threads, const Execution& execution
     parallel_for(execution,
                  {threads, work, &team, static_cast<int64_t>(std::min(nanoseconds, 1e15))});
   }
-  const Schedule& schedule = jobs.front().schedule;
-  latest_call = {.size = sizeof latest_call,
-                 .isa = static_cast<gemm8_isa>(execution.machine.isa),
-                 .method = team.went_wide() ? "wide" : name_of(schedule.method),
-                 .threads = threads,
-                 .block_m = schedule.blocks.m,
-                 .block_n = schedule.blocks.n,
-                 .block_k = schedule.blocks.k,
-                 .workspace_bytes = Workspace::size_to_supply(bytes)};
+  latest_call = report_of(jobs.front(), execution.machine.isa, threads, bytes);
+  if (team.went_wide()) latest_call.method = "wide";
+}
+
+void run_job(Job job, const Execution& execution) {
+  const Problem& problem = job.problem;
+  check_padding_value(problem);
+  check_operands(problem, job.member(0), job.shape.m, problem.batch);
+  const SharedScales scales(job, execution);
+  run_jobs({&job, 1}, job.schedule.partition.tasks, execution);
 }
 
 void report_empty_call(const Execution& execution) {
-  latest_call = {.size = sizeof latest_call,
-                 .isa = static_cast<gemm8_isa>(execution.machine.isa),
-                 .method = "empty",
-                 .threads = 1};
+  latest_call = empty_report(execution.machine.isa);
 }
 
 const gemm8_call_info& last_call() { return latest_call; }

@@ -1,119 +1,83 @@
 #include "src/execute/weights.hpp"
 
 #include "src/base/scalar.hpp"
-#include "src/base/vectorized.hpp"
-#include "src/base/x86/simd.hpp"
+#include "src/kernels/byte_rows.hpp"
 #include "src/weights/panels.hpp"
 
 namespace gemm8::detail {
-namespace {
-
-// For each weight the kernel adds |b| * (a ^ flips), which is a * b plus what it adds for a = 0. So
-// its sums start from minus those of a row of zeros.
-GEMM8_AVX2 void mirror_panel(const std::byte* quads, int64_t depth, Type a_type, Type b_type,
-                             std::byte* to) {
-  const __m256i a_to_signed = _mm256_set1_epi8(a_type == Type::u8 ? -128 : 0);
-  const __m256i b_to_signed = _mm256_set1_epi8(b_type == Type::u8 ? -128 : 0);
-  __m256i starts[2] = {};
-  for (int64_t quad = 0; quad * kQuad < depth; ++quad) {
-    for (int half = 0; half < 2; ++half) {
-      const __m256i b =
-          _mm256_xor_si256(load_32(quads + quad * kLineBytes + half * 32), b_to_signed);
-      const __m256i magnitudes = _mm256_abs_epi8(b);
-      const __m256i flips =
-          _mm256_xor_si256(_mm256_cmpgt_epi8(_mm256_setzero_si256(), b), a_to_signed);
-      store_32(to + (2 * quad + 1) * kLineBytes + half * 32, magnitudes);
-      store_32(to + (2 * quad + 2) * kLineBytes + half * 32, flips);
-      starts[half] = _mm256_sub_epi32(
-          starts[half],
-          _mm256_madd_epi16(_mm256_maddubs_epi16(magnitudes, flips), _mm256_set1_epi16(1)));
-    }
-  }
-  for (int half = 0; half < 2; ++half) store_32(to + half * 32, starts[half]);
-}
-
-}  // namespace
 
 Panels find_panels(const Job& job, const Member& member, const WeightRange& range,
                    std::byte* scratch, int32_t* sums) {
-  if (job.problem.packed != nullptr) {
-    const int64_t stride = panel_bytes(job.problem.k);
+  if (job.shape.is_packed()) {
+    const int64_t stride = panel_bytes(job.shape.k);
     return {member.panels + range.column / kPanelColumns * stride + range.first * kPanelColumns,
             stride};
   }
   const View b = member[kB];
   pack_panels(range.depth == 0 ? b : b.from(range.first, range.column), range.depth, range.columns,
-              scratch, sums, job.schedule.isa);
+              scratch, sums, job.schedule.pass_isa);
   return {scratch, panel_bytes(range.depth)};
 }
 
-Panels Weights::widen_taps(Panels quads, const WeightRange& range, int32_t* sums) const {
-  const View zero_point = member_[kBZeroPoint];
-  const int32_t bias = member_[kB].type == Type::s8 ? 128 : 0;
-  auto* line = scratch_.at<uint32_t>(job_.scratch.derived_b);
-  vectorized([&] {
-    for (int64_t column = 0; column < range.columns; column += kPanelColumns) {
-      int32_t zeros[kPanelColumns] = {};
-      int32_t totals[kPanelColumns] = {};
-      for (int64_t j = 0; zero_point && j < kPanelColumns && column + j < range.columns; ++j) {
-        zeros[j] = load_integer(zero_point.at(0, range.column + column + j), zero_point.type);
-      }
-      for (int64_t tap = 0; tap < range.depth; ++tap, line += kPanelColumns) {
-        uint32_t words[kPanelColumns];
-        std::memcpy(words,
-                    quads.data + column / kPanelColumns * quads.stride + tap / kQuad * kLineBytes,
-                    kLineBytes);
-        const auto shift = static_cast<int>(tap % kQuad * 8);
-#pragma GCC unroll 1
-        for (int j = 0; j < kPanelColumns; ++j) {
-          const int32_t weight =
-              (static_cast<int32_t>(words[j] >> shift & 0xFF) ^ bias) - bias - zeros[j];
-          totals[j] += weight;
-          words[j] = weight & 0xFFFF;
-        }
-        std::memcpy(line, words, kLineBytes);
-      }
-      std::memcpy(sums + column, totals, sizeof totals);
-    }
-  });
-  return {scratch_.at(job_.scratch.derived_b), range.depth * kLineBytes};
-}
-
-Panels Weights::mirror(Panels quads, const WeightRange& range) const {
-  std::byte* to = scratch_.at(job_.scratch.derived_b);
-  const int64_t stride = derived_panel_bytes(Method::sign_mirror, range.depth);
+Panels derive_panels(const Job& job, const Member& member, const WeightRange& range, Panels packed,
+                     std::byte* to) {
+  const KernelFamily& family = *job.schedule.family;
+  const View zero_point = family.corrections.subtracts_b_zero_point ? member[kBZeroPoint] : View();
+  const int64_t stride = family.b.panel_bytes(job.shape, range.depth);
   for (int64_t panel = 0; panel * kPanelColumns < range.columns; ++panel) {
-    mirror_panel(quads.data + panel * quads.stride, range.depth, job_.problem.a_quantization.type,
-                 member_[kB].type, to + panel * stride);
+    const int64_t first = panel * kPanelColumns;
+    int32_t zero_points[kPanelColumns] = {};
+    for (int64_t j = 0; zero_point && j < kPanelColumns && first + j < range.columns; ++j) {
+      zero_points[j] = load_integer(zero_point.at(0, range.column + first + j), zero_point.type);
+    }
+    family.b.derive(job.shape, {packed.data + panel * packed.stride, range.depth, zero_points},
+                    to + panel * stride);
   }
   return {to, stride};
 }
 
+std::shared_ptr<const std::byte> derive_all_panels(const Job& job) {
+  struct alignas(kLineBytes) Line {
+    std::byte bytes[kLineBytes];
+  };
+  const WeightRange all{0, job.shape.n, 0, job.shape.k};
+  const int64_t member_bytes = job.schedule.family->derived_bytes(job.shape);
+  const std::shared_ptr<Line[]> lines(new Line[job.shape.count * member_bytes / kLineBytes]);
+  std::byte* const start = lines[0].bytes;
+  for (int64_t index = 0; index < job.shape.count; ++index) {
+    const Member member = job.member(index);
+    derive_panels(job, member, all, find_panels(job, member, all, nullptr, nullptr),
+                  start + index * member_bytes);
+  }
+  return {lines, start};
+}
+
 void Weights::prepare(const WeightRange& range) {
-  const bool is_depthwise = job_.schedule.method == Method::depthwise;
-  if (job_.problem.packed != nullptr && !is_depthwise) {
+  const KernelFamily& family = *job_.schedule.family;
+  if (job_.shape.is_packed()) {
     panels_ = find_panels(job_, member_, range, nullptr, nullptr);
     sums_ = member_.column_sums + range.column;
-    return;
+  } else {
+    auto* sums = scratch_.at<int32_t>(job_.scratch.column_sums);
+    int32_t* latest = range.first == 0 ? sums : sums + round_up(range.columns, kPanelColumns);
+    panels_ = find_panels(job_, member_, range, scratch_.at(job_.scratch.b_block), latest);
+    for (int64_t j = 0; range.first > 0 && j < range.columns; ++j) add_wrapping(sums[j], latest[j]);
+    sums_ = sums;
   }
-  auto* sums = scratch_.at<int32_t>(job_.scratch.column_sums);
-  int32_t* latest = range.first == 0 ? sums : sums + round_up(range.columns, kPanelColumns);
-  panels_ = find_panels(job_, member_, range, scratch_.at(job_.scratch.b_block), latest);
-  if (is_depthwise) panels_ = widen_taps(panels_, range, latest);
-  for (int64_t j = 0; range.first > 0 && j < range.columns; ++j) {
-    sums[j] = static_cast<int32_t>(static_cast<uint32_t>(sums[j]) + latest[j]);
+  if (job_.schedule.keeps_derived_b) {
+    const int64_t stride = family.b.panel_bytes(job_.shape, range.depth);
+    const int64_t start = member_.index * family.derived_bytes(job_.shape);
+    panels_ = {job_.derived_b + start + range.column / kPanelColumns * stride, stride};
+  } else if (family.derives_b(job_.shape)) {
+    panels_ = derive_panels(job_, member_, range, panels_, scratch_.at(job_.scratch.derived_b));
   }
-  sums_ = sums;
 }
 
 void Weights::bind(const WeightRange& range, KernelArgs& args) {
-  if (range != range_) {
-    prepare(range);
-    if (job_.schedule.method == Method::sign_mirror) panels_ = mirror(panels_, range);
-  }
+  if (range != range_) prepare(range);
   range_ = range;
-  args.b = panels_.data;
-  args.panel_stride = panels_.stride;
+  args.factors.b = panels_.data;
+  args.factors.panel_stride = panels_.stride;
   args.operands[kColumnSums] = {reinterpret_cast<const std::byte*>(sums_), 0, sizeof(int32_t)};
 }
 

@@ -22,6 +22,13 @@ struct Panels {
 Panels find_panels(const Job& job, const Member& member, const WeightRange& range,
                    std::byte* scratch, int32_t* sums);
 
+// Writes the family's own form of `packed`, which holds the range, to `to`.
+Panels derive_panels(const Job& job, const Member& member, const WeightRange& range, Panels packed,
+                     std::byte* to);
+
+// That form of every packed matrix of a job, for Job::derived_b.
+std::shared_ptr<const std::byte> derive_all_panels(const Job& job);
+
 class Weights {
  public:
   Weights(const Job& job, const Member& member, Scratch scratch)
@@ -32,8 +39,6 @@ class Weights {
 
  private:
   void prepare(const WeightRange& range);
-  Panels mirror(Panels quads, const WeightRange& range) const;
-  Panels widen_taps(Panels quads, const WeightRange& range, int32_t* sums) const;
 
   const Job& job_;
   const Member& member_;

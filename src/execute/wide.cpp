@@ -4,15 +4,17 @@
 #include "src/base/vectorized.hpp"
 #include "src/execute/input.hpp"
 #include "src/execute/weights.hpp"
+#include "src/kernels/byte_rows.hpp"
 #include "src/kernels/portable/epilogue.hpp"
-#include "src/kernels/portable/kernel.hpp"
+#include "src/kernels/portable/product.hpp"
+#include "src/problem/patch_walk.hpp"
 
 namespace gemm8::detail {
 namespace {
 
 using Wide = __int128_t;
 
-// Depthwise weights, and A beside an unpacked B, are held in 16 bits with the zero point taken off.
+// For a family that subtracts a zero point itself, in 16 bits.
 constexpr int32_t kMaxWidenedZeroPoint = INT16_MAX - 255;
 
 struct Interval {
@@ -74,7 +76,7 @@ int32_t weight_at(const Panels& panels, Type type, int64_t k, int64_t column) {
                       type);
 }
 
-// Works on blocks of up to Blocks::chunk_rows x kStripColumns.
+// Works on blocks of up to Schedule::chunk_rows x kStripColumns.
 class WideRun {
  public:
   WideRun(const Job& job, const Member& member, Scratch scratch)
@@ -88,7 +90,7 @@ class WideRun {
     const Problem& problem = job_.problem;
     std::optional<Input> input;
     if (problem.kind != Kind::elementwise) input.emplace(job_, member_, scratch_);
-    const int64_t height = std::min(job_.schedule.blocks.chunk_rows, job_.schedule.blocks.m);
+    const int64_t height = std::min(job_.schedule.chunk_rows, job_.schedule.blocks.m);
     const int64_t most_depth = std::min<int64_t>(job_.schedule.blocks.k, kWideDepth);
     for (int64_t i = 0; i < region.rows; i += height) {
       block_.row = region.row + i;
@@ -157,16 +159,19 @@ class WideRun {
   }
 
   void add_taps(const Input& input, const Panels& panels, const WeightRange& range) {
-    const OperandArg taps =
-        input.point_at_taps(range.first, range.depth, range.column, range.columns);
-    for_each_sum([&](Wide& sum, int64_t i, int64_t j) {
+    PatchWalk walk(*job_.problem.patches, member_[kA], block_.row);
+    for (int64_t i = 0; i < block_.rows; ++i, walk.advance(1)) {
       for (int64_t tap = 0; tap < range.depth; ++tap) {
-        const auto* pixel =
-            load<const std::byte*>(taps.data + i * taps.row_stride + tap * sizeof(void*));
-        sum += (Wide{load_integer(pixel + j, member_[kA].type)} - input.zero_point(i)) *
-               (weight_at(panels, member_[kB].type, tap, j) - value(kBZeroPoint, i, j));
+        // Padding stands for the zero point, so it adds nothing.
+        const std::byte* pixel = walk.pixel(range.first + tap);
+        for (int64_t j = 0; pixel != nullptr && j < range.columns; ++j) {
+          const Wide a = load_integer(pixel + range.column + j, member_[kA].type);
+          sums_[i * kStripColumns + j] +=
+              (a - input.zero_point(i)) *
+              (weight_at(panels, member_[kB].type, tap, j) - value(kBZeroPoint, i, j));
+        }
       }
-    });
+    }
   }
 
   void finish(const std::optional<Input>& input) {
@@ -213,9 +218,9 @@ bool needs_wide_sums(const Job& job, const Member& member, const Region& region)
   Wide bound = (a - za).magnitude();
   if (problem.kind != Kind::elementwise) {
     const Interval zb = interval_of(member[kBZeroPoint], region);
-    const Method method = job.schedule.method;
-    if ((method == Method::depthwise && zb.magnitude() > kMaxWidenedZeroPoint) ||
-        (method == Method::unpacked && za.magnitude() > kMaxWidenedZeroPoint)) {
+    const Corrections& corrections = job.schedule.family->corrections;
+    if ((corrections.subtracts_b_zero_point && zb.magnitude() > kMaxWidenedZeroPoint) ||
+        (corrections.subtracts_a_zero_point && za.magnitude() > kMaxWidenedZeroPoint)) {
       return true;
     }
     bound *= Wide{problem.k} * (interval_of(member[kB].type) - zb).magnitude();

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <atomic>
+#include <string>
 
 #include "src/host/cpu.hpp"
 #include "src/host/settings.hpp"
 #include "src/host/threads.hpp"
+#include "src/kernels/family.hpp"
 #include "src/os/cancellation.hpp"
 #include "src/os/code_pages.hpp"
 #include "src/os/x86/tile_permission.hpp"
@@ -65,6 +67,17 @@ int64_t check_cache_size(int64_t given, int64_t detected, const char* name) {
   return given == 0 ? detected : check_range(given, 0, kMaxCacheBytes, name);
 }
 
+const KernelFamily* find_family(const char* name) {
+  if (name == nullptr) return nullptr;
+  for (const KernelFamily* family : all_families()) {
+    if (std::string_view(name) == family->name) return family;
+  }
+  std::string names;
+  for (const KernelFamily* family : all_families()) names.append(" ").append(family->name);
+  fail(GEMM8_INVALID_ARGUMENT, "context->family is \"%.40s\"; it must be one of%s", name,
+       names.c_str());
+}
+
 gemm8_context check_context(const gemm8_context* context) {
   if (context == nullptr) return {};
   const gemm8_context given = *Sized(context, "context");
@@ -95,7 +108,8 @@ Execution resolve_execution(const gemm8_context* context) {
        .l1_bytes = check_cache_size(given.l1_bytes, caches.l1_bytes, "context->l1_bytes"),
        .l2_bytes = check_cache_size(given.l2_bytes, caches.l2_bytes, "context->l2_bytes"),
        .threads = given.num_threads == 0 ? default_threads() : given.num_threads,
-       .follows_openmp = given.num_threads == 0 && chosen_threads() == 0},
+       .follows_openmp = given.num_threads == 0 && chosen_threads() == 0,
+       .family = find_family(given.family)},
       given);
 }
 
@@ -104,6 +118,10 @@ Execution resolve_execution(const gemm8_context* context, const Machine& planned
   if (given.isa != GEMM8_ISA_AUTO && given.isa != static_cast<gemm8_isa>(planned.isa)) {
     fail(GEMM8_INVALID_ARGUMENT, "context->isa is %d, but the plan is for %s", given.isa,
          name_of(planned.isa));
+  }
+  if (given.family != nullptr && find_family(given.family) != planned.family) {
+    fail(GEMM8_INVALID_ARGUMENT, "context->family is %s, but the plan was not made with that",
+         given.family);
   }
   Machine machine = planned;
   if (given.num_threads != 0) machine.threads = std::min(machine.threads, given.num_threads);

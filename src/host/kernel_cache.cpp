@@ -1,7 +1,6 @@
 #include "src/host/kernel_cache.hpp"
 
 #include <new>
-#include <type_traits>
 
 #include "src/os/code_pages.hpp"
 #include "src/os/once.hpp"
@@ -11,11 +10,6 @@ namespace gemm8::detail {
 namespace {
 
 constexpr int64_t kSharedLimitBytes = int64_t{32} << 20;
-
-std::string_view bytes_of(const KernelKey& key) {
-  static_assert(std::has_unique_object_representations_v<KernelKey>);
-  return {reinterpret_cast<const char*>(&key), sizeof key};
-}
 
 // Never destroyed: other threads may still be calling while the process exits.
 KernelCache* create_shared_cache() noexcept {
@@ -32,7 +26,7 @@ KernelCache* create_shared_cache() noexcept {
 
 CachedKernel KernelCache::find(const KernelKey& key) {
   const std::lock_guard lock(mutex_);
-  const auto found = by_key_.find(bytes_of(key));
+  const auto found = by_key_.find(key.bytes());
   if (found == by_key_.end()) return {};
   entries_.splice(entries_.begin(), entries_, found->second);
   return found->second->kernel;
@@ -47,14 +41,14 @@ CachedKernel KernelCache::add(const KernelKey& key, std::span<const uint8_t> cod
   // Entries outside the cache. It outlives the lock, so nobody waits while code is unmapped.
   std::list<Entry> loose{{key, kernel, bytes}};
   const std::lock_guard lock(mutex_);
-  const auto [place, is_new] = by_key_.try_emplace(bytes_of(loose.front().key), loose.begin());
+  const auto [place, is_new] = by_key_.try_emplace(loose.front().key.bytes(), loose.begin());
   ++generated_;
   if (!is_new) return place->second->kernel;
   entries_.splice(entries_.begin(), loose);
   bytes_ += bytes;
   while (bytes_ > limit_bytes_) {
     bytes_ -= entries_.back().bytes;
-    by_key_.erase(bytes_of(entries_.back().key));
+    by_key_.erase(entries_.back().key.bytes());
     loose.splice(loose.end(), entries_, std::prev(entries_.end()));
   }
   return kernel;

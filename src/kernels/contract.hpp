@@ -1,48 +1,50 @@
 // The one kernel contract: a key says what code to make, and arguments say what to run it on.
 //
-// A kernel computes rows [row_begin, row_end) and columns [column_begin, column_end) of a block
-// and runs the key's program on them. It never allocates or fails, touches no byte outside its
-// operands, and expects the default MXCSR.
+// A kernel works on a block, which is a rectangle of C. It covers the block with tiles, which are
+// rectangles small enough to stay in registers. For each tile it finds the integer sums, runs the
+// key's program (the epilogue) on them, and stores the results. It never allocates or fails,
+// touches no byte outside its operands, and expects the default float mode.
 #pragma once
 
-#include <type_traits>
+#include <cstddef>
+#include <string_view>
 
+#include "src/base/view.hpp"
 #include "src/epilogue/program.hpp"
+#include "src/epilogue/slots.hpp"
 
 namespace gemm8::detail {
 
-// Where the values that enter the program come from.
-enum class Method : uint8_t {
-  pass,         // from memory: no product
-  portable,     // plain C++
-  sign_flip,    // AVX2, few rows
-  sign_table,   // AVX2, many rows
-  sign_mirror,  // AVX2, many rows of a narrow or shallow product
-  vnni,
-  amx,
-  depthwise,  // each column has its own A
-  unpacked,   // a plain B and 1 or 2 rows: src/execute/unpacked.hpp leaves its sums to a pass
-};
+// Blocks begin at multiples of this many columns, and such a run of columns is called a strip. The
+// width of a tile divides it, so only the last strip of a matrix can end in part of a tile.
+constexpr int kStripColumns = 64;
 
-constexpr const char* name_of(Method method) {
-  constexpr const char* kNames[] = {"elementwise", "portable",    "sign_flip",
-                                    "sign_table",  "sign_mirror", "vnni",
-                                    "amx",         "depthwise",   "unpacked"};
-  return kNames[static_cast<int>(method)];
-}
+namespace jit {
+class Assembler;
+// Writes the loops of a kernel.
+using Emitter = void (*)(Assembler&);
+}  // namespace jit
 
-// No sizes or values, so that all shapes share a few kernels.
+// It holds no sizes or values, so that all shapes share a few kernels.
 struct KernelKey {
+  const char* family = nullptr;  // for listings
+  jit::Emitter emitter = nullptr;
   Isa isa{};
-  Method method{};
-  Type a_type{};  // as the kernel finds it; for a pass, the source
+  Type a_type{};  // as the kernel finds it
   Type b_type{};
-  uint8_t rows = 0;     // of the register tile
-  uint8_t vectors = 0;  // of the register tile
+  uint8_t rows = 0;     // of the tile
+  uint8_t vectors = 0;  // across the tile
   bool masked = false;  // one tile of columns, whose last vector is not full
+  uint8_t variant = 0;  // means what the emitter says
   Program program;
+
+  // Equal for keys that give the same code.
+  std::string_view bytes() const {
+    static_assert(offsetof(KernelKey, program) == 2 * sizeof(void*) + 7, "padding may differ");
+    return {reinterpret_cast<const char*>(this),
+            offsetof(KernelKey, program) + program.bytes().size()};
+  }
 };
-static_assert(std::has_unique_object_representations_v<KernelKey>, "keys are compared as bytes");
 
 // Value (i, j) of the block is at data + i * row_stride + j * col_stride. Generated code takes
 // col_stride to be the element size wherever the form varies by column.
@@ -52,19 +54,29 @@ struct OperandArg {
   int64_t col_stride;
 };
 
-constexpr int kMaxOperands = 2 * GEMM8_MAX_POST_OPS + 16;
+inline OperandArg operand_arg(const View& view) {
+  return {view.data, view.row_stride, view.col_stride};
+}
 
-struct KernelArgs {
-  const KernelKey* key;  // for the portable kernel, which interprets it
-  int64_t row_begin, row_end;
-  int64_t column_begin, column_end;
-  int64_t depth;       // in steps of TileShape::depth_step, and above 0 for generated code
-  OperandArg a;        // laid out as src/kernels/tiles.hpp says for the method
+// What a kernel multiplies.
+struct Factors {
+  int64_t depth;       // of K, in the family's steps. Above 0 for generated code
+  OperandArg a;        // in the layout that the emitter asks for
   const std::byte* b;  // the panel of the block's column 0, at its first K value
   int64_t panel_stride;
-  OperandArg partial;  // s32 sums over earlier K blocks, padded to whole vectors; or null
-  std::byte* scratch;  // kernel_scratch_bytes(), 64-byte aligned
-  std::array<OperandArg, kMaxOperands> operands;
+  OperandArg partial;  // s32 sums over earlier blocks of K, padded to whole vectors; or null
+  // A convolution's row of A lies in several segments. These are their offsets from its start.
+  const int64_t* segments;
+  int64_t segment_count;
+  std::byte* scratch;  // what the family asked for, 64-byte aligned
+};
+
+struct KernelArgs {
+  const KernelKey* key;  // for kernels in C++, which interpret it
+  int64_t row_begin, row_end;
+  int64_t column_begin, column_end;
+  Factors factors;
+  std::array<OperandArg, kMaxOperands> operands;  // by Slot
 };
 
 using KernelFn = void (*)(const KernelArgs*);

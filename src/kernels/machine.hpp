@@ -5,12 +5,15 @@
 
 namespace gemm8::detail {
 
+struct KernelFamily;
+
 struct Machine {
   Isa isa;
   int64_t l1_bytes;
   int64_t l2_bytes;
   int threads;                  // the most that this call may use
   bool follows_openmp = false;  // nobody chose that count, so omp_set_num_threads may lower it
+  const KernelFamily* family = nullptr;  // if the caller demands one
 
   bool operator==(const Machine&) const = default;
 };

@@ -1,180 +1,118 @@
 #include "src/planner/kernel_set.hpp"
 
-#include <cstring>
-
-#include "src/kernels/portable/kernel.hpp"
-#include "src/kernels/tiles.hpp"
-#include "src/os/per_thread.hpp"
-#include "src/planner/scratch.hpp"
+#include "src/planner/programs.hpp"
+#include "src/planner/shape_of.hpp"
 
 namespace gemm8::detail {
-namespace {
 
-void run_band(const Tiling::Band& band, KernelArgs& args, int64_t first, int64_t last) {
-  const int64_t split = last & -int64_t{band.columns};
-  const auto call = [&](const Kernel* kernel, int64_t begin, int64_t end) {
-    if (begin == end) return;
-    args.key = &kernel->key;
-    args.column_begin = begin;
-    args.column_end = end;
-    kernel->code.entry(&args);
-  };
-  call(band.whole, first, split);
-  call(band.tail, split, last);
+KernelSet::KernelSet(const Problem& problem, Mode mode)
+    : traits_(traits_of(problem)), program_(problem.program), mode_(mode) {}
+
+bool KernelSet::serves(const Problem& problem) const {
+  return traits_ == traits_of(problem) && program_.bytes() == problem.program.bytes();
 }
 
-constexpr OperandKey integers(Slot slot, Form form) { return {slot, Type::s32, form}; }
-
-}  // namespace
-
-void Tiling::run(KernelArgs& args, int64_t block_rows, int64_t block_columns) const {
-  const int64_t split = rows == 1 ? block_rows : round_down(block_rows, rows);
-  // With few rows the time goes into fetching B, so the last rows follow while a strip is at hand.
-  const bool goes_by_strips = reads_b && split > 0 && split < block_rows && split <= 8 * rows;
-  const int64_t step = goes_by_strips ? kStripColumns : block_columns;
-  for (int64_t first = 0; first < block_columns; first += step) {
-    const auto cover = [&](const Band& band, int64_t begin, int64_t end) {
-      if (begin == end) return;
-      args.row_begin = begin;
-      args.row_end = end;
-      run_band(band, args, first, std::min(first + step, block_columns));
-    };
-    cover(full_height, 0, split);
-    cover(last_rows, split, block_rows);
+KernelKey KernelSet::key_of(const Id& id) const {
+  const bool is_pass = id.role == Role::quantize || id.role == Role::finish;
+  const KernelFamily& family = is_pass ? elementwise_family() : *id.family;
+  KernelKey key{.family = family.name,
+                .emitter = family.emitter,
+                .isa = id.isa,
+                .a_type = id.role == Role::finish ? Type::s32 : traits_.a_source,
+                .rows = id.rows,
+                .vectors = id.vectors,
+                .masked = id.masked,
+                .variant = id.variant,
+                .program = id.role == Role::partial ? partial_program()
+                           : id.role == Role::quantize
+                               ? quantize_program(traits_)
+                               : final_program(*id.family, traits_, program_)};
+  if (family.kind != Kind::elementwise) {
+    key.a_type = family.kernel_a_type(traits_);
+    key.b_type = traits_.b_type;
   }
+  return key;
 }
 
-KernelSet::KernelSet(const Problem& problem, Isa isa, Mode mode)
-    : traits_(traits_of(problem, isa)), program_(problem.program), mode_(mode) {}
-
-KernelSet::Traits KernelSet::traits_of(const Problem& problem, Isa isa) {
-  return {.isa = isa,
-          .kind = problem.kind,
-          .a_source = problem.operands[kA].type,
-          .a_type = problem.a_quantization.type,
-          .b_type = problem.operands[kB].type,
-          .has_a_zero_point = problem.has_a_zero_point(),
-          .is_narrow = problem.a_quantization.narrow,
-          .b_zero_point_type = problem.operands[kBZeroPoint].type,
-          .b_zero_point_form = problem.operands[kBZeroPoint].form};
+const Kernel* KernelSet::find(const Id& id) const {
+  const auto found = std::ranges::find(entries_, id, &Entry::id);
+  return found == entries_.end() ? nullptr : &found->kernel;
 }
 
-bool KernelSet::serves(const Problem& problem, Isa isa) const {
-  const size_t used = offsetof(Program, step_array) + program_.steps().size_bytes();
-  return traits_ == traits_of(problem, isa) && std::memcmp(&program_, &problem.program, used) == 0;
-}
-
-Program KernelSet::make_program(Role role, Method method) const {
-  if (role == Role::partial) return {.output = integers(kPartialSums, Form::matrix)};
-  if (role == Role::quantize) {
-    Program program{.output = {kQuantized, traits_.a_type, Form::matrix}, .starts_as_float = true};
-    program.append({Op::divide, {OperandKey{kDivisor, Type::f32, Form::row}}});
-    program.append({Op::nan_to_zero});
-    if (traits_.is_narrow) {
-      program.append({Op::clip,
-                      {OperandKey{kLeast, Type::f32, Form::scalar},
-                       OperandKey{kMost, Type::f32, Form::scalar}}});
-    }
-    if (traits_.has_a_zero_point) {
-      program.append({Op::round});
-      program.append({Op::add, {OperandKey{kShift, Type::s32, Form::row}}});
-    }
-    return program;
-  }
-  if (method == Method::pass) return program_;
-
-  // sum (a - za)(b - zb) = sum ab - za * (sum b) - (sum (a - za)) * zb
-  // A side that is widened to 16 bits has its zero point taken off then.
-  Program program{.output = program_.output};
-  if (has_slabs(method) || shifts_b(method, traits_.b_type)) {
-    program.append({Op::add_integer, {integers(kRowTerms, Form::row)}});
-  }
-  const bool is_shifted = kernel_a_type(method, traits_.a_type, traits_.b_type) != traits_.a_type;
-  if ((traits_.has_a_zero_point || is_shifted) && method != Method::unpacked) {
-    program.append({Op::subtract_product,
-                    {integers(kRowZeroPoints, Form::row), integers(kColumnSums, Form::column)}});
-  }
-  if (traits_.b_zero_point_form != Form::none && method != Method::depthwise) {
-    const OperandKey zero_point{kBZeroPoint, traits_.b_zero_point_type, traits_.b_zero_point_form};
-    program.append({Op::subtract_product, {integers(kRowSums, Form::row), zero_point}});
-  }
-  for (const Step& step : program_.steps()) program.append(step);
-  return program;
-}
-
-const Kernel* KernelSet::find(Role role, Isa isa, Method method, int rows, int columns) {
-  const int lanes = row_of(isa).lanes;
-  const auto vectors =
-      static_cast<uint8_t>(lanes == 16 ? ceil_div(columns, 16) : ceil_div(columns, 8));
-  const bool masked = (columns & (lanes - 1)) != 0;
-  if (method == Method::amx) rows = static_cast<int>(round_up(rows, kAmxTileRows));
-  const uint32_t id = static_cast<uint32_t>(role) << 28 | static_cast<uint32_t>(method) << 24 |
-                      rows << 16 | vectors << 8 | static_cast<uint32_t>(masked);
-  for (const Kernel& kernel : kernels_) {
-    if (kernel.id == id) return &kernel;
-  }
-
-  Kernel kernel{.id = id,
-                .key = {.isa = isa,
-                        .method = method,
-                        .a_type = traits_.a_source,
-                        .rows = static_cast<uint8_t>(rows),
-                        .vectors = vectors,
-                        .masked = masked,
-                        .program = make_program(role, method)}};
-  if (method == Method::unpacked) {
-    kernel.key.method = Method::pass;
-    kernel.key.a_type = Type::s32;
-  } else if (method != Method::pass) {
-    kernel.key.a_type = kernel_a_type(method, traits_.a_type, traits_.b_type);
-    kernel.key.b_type = traits_.b_type;
-  }
-  if (isa == Isa::portable) {
-    kernel.code.entry = portable_kernel;
+const Kernel* KernelSet::make(const Id& id) {
+  Entry entry{.id = id, .kernel = {.key = key_of(id)}};
+  if (id.isa == Isa::portable) {
+    const bool is_own = id.role == Role::final || id.role == Role::partial;
+    entry.kernel.entry = (is_own ? *id.family : elementwise_family()).portable_kernel;
   } else if (mode_ == Mode::generate) {
-    kernel.code = find_kernel(kernel.key);
-    if (kernel.code.entry == nullptr) throw CodeRefused();
+    CachedKernel cached = find_kernel(entry.kernel.key);
+    if (cached.entry == nullptr) throw CodeRefused();
+    entry.kernel.entry = cached.entry;
+    entry.code = std::move(cached.code);
   }
-  return &kernels_.emplace_front(std::move(kernel));
+  return &entries_.emplace_front(std::move(entry)).kernel;
 }
 
-Tiling KernelSet::tiling(Role role, Isa isa, Method method, int tile_rows, int64_t m, int64_t n) {
-  const auto band = [&](int rows) {
-    const int columns = tile_shape(isa, method, rows).columns;
-    const auto tail = static_cast<int>(n & (columns - 1));
-    return Tiling::Band{n >= columns ? find(role, isa, method, rows, columns) : nullptr,
-                        tail > 0 ? find(role, isa, method, rows, tail) : nullptr, columns};
+template <class Find>
+Kernels KernelSet::select(const Shape& shape, const Schedule& schedule, Find&& find) {
+  const KernelFamily& family = *schedule.family;
+  // For shape.m rows of `width` columns.
+  const auto tiling = [&](Role role, const KernelFamily& owner, Isa isa, int64_t most_rows,
+                          int64_t width) {
+    const int lanes = row_of(isa).lanes;
+    const auto band = [&](const TileShape& tile) {
+      const auto kernel = [&](int64_t columns) {
+        return find(Id{&family, role, isa, static_cast<uint8_t>(tile.rows),
+                       static_cast<uint8_t>(ceil_div(columns, lanes)), (columns & (lanes - 1)) != 0,
+                       tile.variant});
+      };
+      const int64_t tail = width & (tile.columns - 1);
+      return Tiling::Band{width >= tile.columns ? kernel(tile.columns) : nullptr,
+                          tail > 0 ? kernel(tail) : nullptr, tile.columns};
+    };
+    const TileShape tile = owner.tile(shape, isa, std::min(shape.m, most_rows));
+    // The blocks of a family that leaves its sums are not cut to suit the kernel that finishes.
+    const bool is_ragged = tile.has_ragged_rows || role == Role::finish;
+    const int64_t rest = is_ragged ? 1 : shape.m % tile.rows;
+    Tiling result{.rows = tile.rows, .reads_b = owner.kind != Kind::elementwise};
+    if (shape.m >= tile.rows || is_ragged) result.full_height = band(tile);
+    if (tile.rows > 1 && rest > 0) result.last_rows = band(owner.tile(shape, isa, rest));
+    return result;
   };
-  Tiling result{.rows = tile_rows, .reads_b = method != Method::pass};
-  if (m >= result.rows) result.full_height = band(result.rows);
-  if (result.rows > 1 && m % result.rows != 0)
-    result.last_rows = band(static_cast<int>(m % result.rows));
-  return result;
-}
 
-Kernels KernelSet::select(const Problem& problem, const Schedule& schedule, int64_t m) {
-  Kernels kernels{.final = tiling(Role::final, schedule.isa, schedule.method, schedule.tile_rows, m,
-                                  problem.n)};
-  if (schedule.blocks.k < problem.k && schedule.method != Method::unpacked) {
-    kernels.partial =
-        tiling(Role::partial, schedule.isa, schedule.method, schedule.tile_rows, m, problem.n);
+  const KernelFamily& pass = elementwise_family();
+  Kernels kernels;
+  kernels.final = family.leaves_sums
+                      ? tiling(Role::finish, pass, schedule.pass_isa, shape.m, shape.n)
+                      : tiling(Role::final, family, schedule.isa, shape.m, shape.n);
+  if (family.leaves_sums ? family.emitter != nullptr : schedule.blocks.k < shape.k) {
+    kernels.partial = tiling(Role::partial, family, schedule.isa, shape.m, shape.n);
   }
-  if (problem.quantizes_a()) {
-    const Isa isa = schedule.method == Method::amx ? row_of(schedule.isa).base : schedule.isa;
-    kernels.quantize = tiling(Role::quantize, isa, Method::pass, 1, m, problem.k);
+  if (shape.quantizes_a()) {
+    kernels.quantize = tiling(Role::quantize, pass, schedule.pass_isa, 1, shape.k);
   }
   return kernels;
 }
 
-std::shared_ptr<KernelSet> recent_kernel_set(const Problem& problem, Isa isa) {
-  using Recent = std::array<std::shared_ptr<KernelSet>, 8>;  // the latest used first
-  if (per_thread<Recent>() == nullptr) return std::make_shared<KernelSet>(problem, isa);
-  Recent& recent = *per_thread<Recent>();
-  auto found = std::ranges::find_if(
-      recent, [&](const auto& set) { return set != nullptr && set->serves(problem, isa); });
-  if (found == recent.end()) *--found = std::make_shared<KernelSet>(problem, isa);
-  std::rotate(recent.begin(), found, found + 1);
-  return recent.front();
+Kernels KernelSet::add(const Shape& shape, const Schedule& schedule) {
+  return select(shape, schedule, [&](const Id& id) {
+    const Kernel* kernel = find(id);
+    return kernel != nullptr ? kernel : make(id);
+  });
+}
+
+Kernels KernelSet::get(const Shape& shape, const Schedule& schedule) const {
+  return select(shape, schedule, [&](const Id& id) {
+    const Kernel* kernel = find(id);
+    assert(kernel != nullptr);
+    return kernel;
+  });
+}
+
+std::vector<const KernelKey*> KernelSet::keys() const {
+  std::vector<const KernelKey*> keys;
+  for (const Entry& entry : entries_) keys.insert(keys.begin(), &entry.kernel.key);
+  return keys;
 }
 
 }  // namespace gemm8::detail

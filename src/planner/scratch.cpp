@@ -1,42 +1,30 @@
 #include "src/planner/scratch.hpp"
 
-#include "src/kernels/tiles.hpp"
-
 namespace gemm8::detail {
 namespace {
 
 int64_t a_block_row_bytes(const Schedule& schedule) {
-  const int64_t k = schedule.blocks.k;
-  switch (schedule.method) {
-    case Method::pass:
-      return 0;
-    case Method::sign_flip:
-      return ceil_div(k, kSlabDepth) * int64_t{sizeof(FlipRecord)};
-    case Method::sign_table:
-      return ceil_div(k, kSlabDepth) * int64_t{sizeof(TableRecord)};
-    case Method::depthwise:
-      return tap_row_bytes(k);
-    case Method::unpacked:
-      return padded_row_bytes(2 * k);
-    default:
-      return schedule.reads_a_in_place ? 0 : padded_row_bytes(k);
-  }
+  const KernelFamily& family = *schedule.family;
+  if (family.a.pack != nullptr) return family.a.row_bytes(schedule.blocks.k);
+  const bool is_copied = family.reads_byte_rows() && !schedule.reads_a_in_place;
+  return is_copied ? padded_row_bytes(schedule.blocks.k) : 0;
 }
 
 }  // namespace
 
-ScratchLayout make_scratch_layout(const Problem& problem, const Schedule& schedule) {
+ScratchLayout make_scratch_layout(const Shape& shape, const Schedule& schedule) {
+  const KernelFamily& family = *schedule.family;
   const Blocks& blocks = schedule.blocks;
-  const bool has_product = schedule.method != Method::pass;
-  const bool is_depthwise = schedule.method == Method::depthwise;
-  const bool is_unpacked = schedule.method == Method::unpacked;
-  const bool packs_b = has_product && problem.packed == nullptr && !is_unpacked;
-  const bool has_chunks = problem.kind == Kind::product && !problem.has_plain_rows();
-  const bool moves_floats = problem.quantizes_a() && !problem.operands[kA].has_contiguous_rows();
+  const int64_t chunk_rows = schedule.chunk_rows;
+  const bool has_product = shape.kind != Kind::elementwise;
+  const bool packs_b = !shape.is_packed() && !family.b.reads_plain_b;
+  const bool derives_b = family.derives_b(shape) && !schedule.keeps_derived_b;
+  const bool has_chunks = shape.kind == Kind::product && !shape.has_plain_rows() &&
+                          (!family.a.reads_image || shape.may_be_wide);
+  const bool moves_floats = shape.quantizes_a() && !shape.a_has_contiguous_rows;
   const int64_t panels = ceil_div(blocks.n, kPanelColumns);
   const int64_t sums_stride = padded_row_bytes(round_up(blocks.n, kStripColumns) * 4);
-
-  const int64_t wide_bytes = kStripColumns * (kWideDepth + blocks.chunk_rows * 16);
+  const int64_t wide_bytes = kStripColumns * (kWideDepth + chunk_rows * 16);
 
   int64_t end = 0;
   const auto take = [&](bool is_needed, int64_t bytes) {
@@ -44,18 +32,17 @@ ScratchLayout make_scratch_layout(const Problem& problem, const Schedule& schedu
     if (is_needed) end += (bytes + 63) & -64;
     return start;
   };
-  return {.kernel = take(true, kernel_scratch_bytes(schedule.method, blocks.m)),
+  return {.family = take(true, family.scratch_bytes ? family.scratch_bytes(shape, blocks) : 0),
           .row_arrays = take(has_product, kRowArrays * blocks.m * 4),
           .a_block = take(true, blocks.m * a_block_row_bytes(schedule)),
-          .a_chunk = take(has_chunks, blocks.chunk_rows * padded_row_bytes(blocks.k)),
-          .a_floats = take(moves_floats, blocks.chunk_rows * padded_row_bytes(blocks.k * 4)),
-          .pad_pixel = take(is_depthwise, blocks.n),
+          .a_chunk = take(has_chunks, chunk_rows * padded_row_bytes(blocks.k)),
+          .a_floats = take(moves_floats, chunk_rows * padded_row_bytes(blocks.k * 4)),
           .b_block = take(packs_b, panels * panel_bytes(blocks.k)),
-          .derived_b = take(true, panels * derived_panel_bytes(schedule.method, blocks.k)),
-          .column_sums = take(packs_b || is_depthwise, 2 * panels * kLineBytes),
-          .partial_sums = take(blocks.k < problem.k || is_unpacked, blocks.m * sums_stride),
-          .staged = take(true, problem.staged.count() * blocks.m * sums_stride),
-          .wide = take(problem.may_be_wide, wide_bytes),
+          .derived_b = take(true, derives_b ? panels * family.b.panel_bytes(shape, blocks.k) : 0),
+          .column_sums = take(packs_b, 2 * panels * kLineBytes),
+          .partial_sums = take(blocks.k < shape.k || family.leaves_sums, blocks.m * sums_stride),
+          .staged = take(true, shape.staged_count * blocks.m * sums_stride),
+          .wide = take(shape.may_be_wide, wide_bytes),
           .bytes = end,
           .sums_stride = sums_stride};
 }

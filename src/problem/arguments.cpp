@@ -43,6 +43,13 @@ void set_strides(View& view, int64_t row_stride, int64_t col_stride, int64_t row
   if (is_empty || columns == 1 || col_stride == 0) col_stride = 1;
   const int64_t row_span = is_empty ? 0 : check_span(col_stride, columns, name, "col_stride");
   if (is_empty || rows == 1 || row_stride == 0) row_stride = columns * col_stride;
+  if (rows == kAnyRows) {
+    // A single row may have any stride, and 0 marks one that suits no more.
+    if (row_stride < 0 || row_stride > kMaxSpanBytes / 4) row_stride = 0;
+    view.row_stride = row_stride * size_of(view.type);
+    view.col_stride = col_stride * size_of(view.type);
+    return;
+  }
   const int64_t column_span = is_empty ? 0 : check_span(row_stride, rows, name, "row_stride");
   if (!is_empty && row_stride <= row_span && col_stride <= column_span) {
     const bool by_rows = row_stride >= col_stride;
@@ -87,6 +94,15 @@ Type check_type(gemm8_type type, OneOf<Type> allowed, const char* name, const ch
 Form check_form(gemm8_form form, OneOf<Form> allowed, const char* name, const char* field) {
   if (!allowed.has(form)) fail_not_one_of(form, GEMM8_MATRIX, allowed, name, field);
   return static_cast<Form>(form);
+}
+
+int64_t most_rows_of(const View& matrix, int64_t columns) {
+  if (columns == 0) return GEMM8_MAX_DIMENSION;
+  if (matrix.row_stride == 0) return 1;
+  const bool is_by_rows = matrix.row_stride > (columns - 1) * matrix.col_stride;
+  const int64_t longest_span = kMaxSpanBytes / 4 * size_of(matrix.type);
+  const int64_t span = is_by_rows ? longest_span : std::min(longest_span, matrix.col_stride - 1);
+  return std::min<int64_t>(span / matrix.row_stride + 1, GEMM8_MAX_DIMENSION);
 }
 
 View check_matrix(const gemm8_matrix& matrix, int64_t rows, int64_t columns, OneOf<Type> types,

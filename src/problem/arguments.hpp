@@ -55,6 +55,11 @@ inline int64_t check_dimension(int64_t value, const char* name) {
 Type check_type(gemm8_type type, OneOf<Type> allowed, const char* name, const char* field = "");
 Form check_form(gemm8_form form, OneOf<Form> allowed, const char* name, const char* field = "");
 
+// Given as the rows of a matrix or an operand, this leaves its row stride unchecked.
+constexpr int64_t kAnyRows = INT64_MAX;
+// The most rows that the checks would then have let it have.
+int64_t most_rows_of(const View& matrix, int64_t columns);
+
 // Type and strides. The pointer is left to check_data, since size queries and plans need none.
 View check_matrix(const gemm8_matrix& matrix, int64_t rows, int64_t columns, OneOf<Type> types,
                   const char* name);

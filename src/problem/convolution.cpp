@@ -29,10 +29,6 @@ void set_output(Window& window, int64_t pad_after, const char* axis) {
   window.output = check_dimension((padded - reach) / window.stride + 1, "an output dimension");
 }
 
-bool is_padded(const gemm8_convolution_desc& desc) {
-  return (desc.pad_top | desc.pad_left | desc.pad_bottom | desc.pad_right) != 0;
-}
-
 }  // namespace
 
 FilterShape check_filter_shape(const gemm8_convolution_desc& desc) {
@@ -67,31 +63,85 @@ Patches check_geometry(const gemm8_convolution_desc& desc) {
                                  .pad = check_dimension(desc.pad_left, "pad_left")}};
   set_output(patches.vertical, check_dimension(desc.pad_bottom, "pad_bottom"), "height");
   set_output(patches.horizontal, check_dimension(desc.pad_right, "pad_right"), "width");
+  patches.is_padded = (desc.pad_top | desc.pad_left | desc.pad_bottom | desc.pad_right) != 0;
   return patches;
 }
 
-ConvolutionProblem::ConvolutionProblem(const gemm8_convolution_desc& desc) {
+namespace {
+
+void describe_filter(const gemm8_convolution_desc& desc, const FilterShape& shape,
+                     Problem& problem) {
+  if (desc.packed_filter == nullptr) {
+    const gemm8_matrix filter{
+        .data = desc.filter,
+        .type = static_cast<gemm8_type>(check_type(desc.filter_type, kByteTypes, "filter_type")),
+        .row_stride = 1,
+        .col_stride = shape.k};
+    problem.operands[kB] = {check_matrix(filter, shape.k, problem.n, kByteTypes, "filter"),
+                            "filter"};
+    return;
+  }
+  const gemm8_packed& packed = *desc.packed_filter;
+  if (desc.filter != nullptr) fail(GEMM8_INVALID_ARGUMENT, "filter and packed_filter are both set");
+  if (packed.k != shape.k || packed.n != shape.n || packed.count != shape.count) {
+    fail(GEMM8_INVALID_ARGUMENT,
+         "packed_filter holds %ld of %ld x %ld, but this convolution needs %ld of %ld x %ld",
+         packed.count, packed.k, packed.n, shape.count, shape.k, shape.n);
+  }
+  if (desc.filter_type != 0) check_type(desc.filter_type, {packed.type}, "filter_type");
+  use_packed(packed, problem);
+}
+
+// So far the operands have a column for every output channel.
+void split_into_members(const FilterShape& shape, Problem& problem) {
+  problem.n = shape.n;
+  problem.batch.dims.push_back(shape.count);
+  problem.batch.count = shape.count;
+  for (int slot = 0; slot < problem.operands.size(); ++slot) {
+    Operand& operand = problem.operands[slot];
+    operand.batch_strides = &problem.group_strides[slot];
+    if (slot == kA) {
+      problem.group_strides[slot] = shape.is_depthwise ? 0 : shape.in_channels;
+    } else if (slot == kB && problem.packed != nullptr) {
+      problem.group_strides[slot] = 1;
+    } else if (operand && operand.name != nullptr) {
+      problem.group_strides[slot] =
+          shape.member_step() * operand.col_stride / size_of(operand.type);
+      operand.col_stride *= shape.column_step();
+    }
+  }
+}
+
+}  // namespace
+
+void describe(const gemm8_convolution_desc& desc, Problem& problem) {
   const FilterShape shape = check_filter_shape(desc);
   Patches patches = check_geometry(desc);
   const int64_t images = check_dimension(desc.batch, "batch");
-  patches.pixels = check_product(desc.height, desc.width, images, "batch * height * width");
+  int64_t pixels = check_product(desc.height, desc.width, images, "batch * height * width");
   patches.channels = shape.in_channels;
-  const int64_t m = problem_.m = check_product(patches.vertical.output, patches.horizontal.output,
-                                               images, "the number of output pixels");
-  const int64_t n = problem_.n = desc.out_channels;
-  problem_.k = shape.k;
-  problem_.kind = shape.is_depthwise ? Kind::depthwise : Kind::product;
-  const bool is_pointwise = desc.kernel_height * desc.kernel_width == 1 && !is_padded(desc) &&
-                            m == patches.pixels && !shape.is_depthwise;
-  if (!is_pointwise) problem_.patches = patches;
+  problem.m = check_product(patches.vertical.output, patches.horizontal.output, images,
+                            "the number of output pixels");
+  problem.rows_per_item = patches.vertical.output * patches.horizontal.output;
+  const int64_t n = problem.n = desc.out_channels;
+  problem.k = shape.k;
+  problem.kind = shape.is_depthwise ? Kind::depthwise : Kind::product;
+  const bool is_pointwise = desc.kernel_height * desc.kernel_width == 1 && !patches.is_padded &&
+                            problem.rows_per_item == desc.height * desc.width &&
+                            !shape.is_depthwise;
+  if (!is_pointwise) problem.patches = patches;
+  if (problem.takes_any_m) {
+    problem.m = kAnyRows;
+    if (pixels > 0) pixels = kAnyRows;
+  }
+  const int64_t m = problem.m;
 
-  Operands& operands = problem_.operands;
-  operands[kA] = {check_matrix(desc.input, patches.pixels, desc.in_channels, kByteTypes, "input"),
-                  "input"};
+  Operands& operands = problem.operands;
+  operands[kA] = {check_matrix(desc.input, pixels, desc.in_channels, kByteTypes, "input"), "input"};
   if (!operands[kA].has_contiguous_rows()) {
     fail(GEMM8_INVALID_ARGUMENT, "input.col_stride is %ld; it must be 1", desc.input.col_stride);
   }
-  problem_.a_quantization.type = operands[kA].type;
+  problem.a_quantization.type = operands[kA].type;
   operands[kC] = {check_matrix(desc.output, m, n, kAllTypes, "output"), "output"};
   operands[kAScale] = {check_floats(desc.input_scale, m, n, kScalarForm, "input_scale"),
                        "input_scale"};
@@ -103,57 +153,15 @@ ConvolutionProblem::ConvolutionProblem(const gemm8_convolution_desc& desc) {
   operands[kBZeroPoint] = {
       check_integers(desc.filter_zero_point, m, n, kColumnForms, "filter_zero_point"),
       "filter_zero_point"};
-  describe_filter(desc, shape);
-  describe_epilogue(desc.epilogue, problem_);
-  split_into_members(shape);
-  problem_.classify_operands();
+  describe_filter(desc, shape, problem);
+  describe_epilogue(desc.epilogue, problem);
+  split_into_members(shape, problem);
+  problem.classify_operands();
 }
 
-void ConvolutionProblem::describe_filter(const gemm8_convolution_desc& desc,
-                                         const FilterShape& shape) {
-  if (desc.packed_filter == nullptr) {
-    const gemm8_matrix filter{
-        .data = desc.filter,
-        .type = static_cast<gemm8_type>(check_type(desc.filter_type, kByteTypes, "filter_type")),
-        .row_stride = 1,
-        .col_stride = shape.k};
-    problem_.operands[kB] = {check_matrix(filter, shape.k, problem_.n, kByteTypes, "filter"),
-                             "filter"};
-    return;
-  }
-  const gemm8_packed& packed = *desc.packed_filter;
-  if (desc.filter != nullptr) fail(GEMM8_INVALID_ARGUMENT, "filter and packed_filter are both set");
-  if (packed.k != shape.k || packed.n != shape.n || packed.count != shape.count) {
-    fail(GEMM8_INVALID_ARGUMENT,
-         "packed_filter holds %ld of %ld x %ld, but this convolution needs %ld of %ld x %ld",
-         packed.count, packed.k, packed.n, shape.count, shape.k, shape.n);
-  }
-  if (desc.filter_type != 0) check_type(desc.filter_type, {packed.type}, "filter_type");
-  use_packed(packed, problem_);
-}
-
-// So far the operands have a column for every output channel.
-void ConvolutionProblem::split_into_members(const FilterShape& shape) {
-  problem_.n = shape.n;
-  problem_.batch.dims.push_back(shape.count);
-  problem_.batch.count = shape.count;
-  for (int slot = 0; slot < problem_.operands.size(); ++slot) {
-    Operand& operand = problem_.operands[slot];
-    operand.batch_strides = &batch_strides_[slot];
-    if (slot == kA) {
-      batch_strides_[slot] = shape.is_depthwise ? 0 : shape.in_channels;
-    } else if (slot == kB && problem_.packed != nullptr) {
-      batch_strides_[slot] = 1;
-    } else if (operand && operand.name != nullptr) {
-      batch_strides_[slot] = shape.member_step() * operand.col_stride / size_of(operand.type);
-      operand.col_stride *= shape.column_step();
-    }
-  }
-}
-
-void check_padding_value(const gemm8_convolution_desc& desc, const Problem& problem) {
+void check_padding_value(const Problem& problem) {
   const Operand& zero_point = problem.operands[kAZeroPoint];
-  if (!zero_point || !is_padded(desc)) return;
+  if (!zero_point || !problem.patches || !problem.patches->is_padded) return;
   const int least = problem.operands[kA].type == Type::u8 ? 0 : -128;
   check_range(load_integer(zero_point.data, zero_point.type), least, least + 255,
               "input_zero_point, which padding stands for,");

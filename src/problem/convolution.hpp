@@ -2,7 +2,8 @@
 //
 // With groups, each is a member of the batch. Where each group has one input channel, all groups
 // run side by side as the columns of one depthwise product, and the batch is over the outputs of a
-// group instead: member q of Q has output channels q, q + Q, q + 2Q, ...
+// group instead: member q of Q has output channels q, q + Q, q + 2Q, ... Packed filters are stored
+// in that arrangement, so it depends on the descriptor alone, and not on the kernel family.
 #pragma once
 
 #include "src/problem/problem.hpp"
@@ -22,24 +23,7 @@ struct FilterShape {
 FilterShape check_filter_shape(const gemm8_convolution_desc& desc);
 Patches check_geometry(const gemm8_convolution_desc& desc);
 
-// Holds the batch strides that its Problem points to.
-class ConvolutionProblem {
- public:
-  explicit ConvolutionProblem(const gemm8_convolution_desc& desc);
-  ConvolutionProblem(const ConvolutionProblem&) = delete;
-  ConvolutionProblem& operator=(const ConvolutionProblem&) = delete;
-
-  const Problem& get() const { return problem_; }
-
- private:
-  void describe_filter(const gemm8_convolution_desc& desc, const FilterShape& shape);
-  void split_into_members(const FilterShape& shape);
-
-  Problem problem_;
-  std::array<int64_t, kMaxOperands> batch_strides_{};
-};
-
 // Fails if padding cannot stand for the input's zero point. Reads that operand.
-void check_padding_value(const gemm8_convolution_desc& desc, const Problem& problem);
+void check_padding_value(const Problem& problem);
 
 }  // namespace gemm8::detail

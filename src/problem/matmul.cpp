@@ -76,8 +76,8 @@ void check_batch_strides(const Problem& problem) {
   }
 }
 
-void describe_matmul(const gemm8_matmul_desc& desc, Problem& problem) {
-  const int64_t m = problem.m = check_dimension(desc.m, "m");
+void describe(const gemm8_matmul_desc& desc, Problem& problem) {
+  const int64_t m = problem.m = problem.takes_any_m ? kAnyRows : check_dimension(desc.m, "m");
   const int64_t n = problem.n = check_dimension(desc.n, "n");
   const int64_t k = problem.k = check_dimension(desc.k, "k");
   Operands& operands = problem.operands;
@@ -89,6 +89,9 @@ void describe_matmul(const gemm8_matmul_desc& desc, Problem& problem) {
   problem.a_quantization =
       check_quantization(desc.a_quantization, operands[kA].type, operands[kAScale],
                          operands[kAZeroPoint], kRowForms, "a_quantization");
+  problem.is_matmul = true;
+  problem.propagates_nan =
+      check_range(desc.propagate_nan, 0, 1, "propagate_nan") != 0 && problem.quantizes_a();
   if (problem.finds_a_scale()) {
     operands[kAScale] = {{.row_stride = sizeof(float), .type = Type::f32, .form = Form::row}};
   }
@@ -99,9 +102,9 @@ void describe_matmul(const gemm8_matmul_desc& desc, Problem& problem) {
   check_batch_strides(problem);
 }
 
-void describe_elementwise(const gemm8_elementwise_desc& desc, Problem& problem) {
+void describe(const gemm8_elementwise_desc& desc, Problem& problem) {
   problem.kind = Kind::elementwise;
-  const int64_t m = problem.m = check_dimension(desc.m, "m");
+  const int64_t m = problem.m = problem.takes_any_m ? kAnyRows : check_dimension(desc.m, "m");
   const int64_t n = problem.n = check_dimension(desc.n, "n");
 
   Operands& operands = problem.operands;

@@ -1,37 +1,16 @@
-// A validated call. Products, passes and convolutions all become one of these, and nothing below
-// this point sees a descriptor or can meet a bad argument.
+// A validated descriptor. Products, passes and convolutions all become one of these, and nothing
+// below this point sees a descriptor. The addresses are left to check at each run (aliasing.hpp).
 #pragma once
 
-#include <bit>
 #include <optional>
 
 #include "src/base/fixed_vector.hpp"
-#include "src/kernels/contract.hpp"
+#include "src/epilogue/program.hpp"
+#include "src/epilogue/slots.hpp"
 #include "src/problem/arguments.hpp"
 #include "src/weights/packed.hpp"
 
 namespace gemm8::detail {
-
-// Places in Problem::operands and KernelArgs::operands. The post-ops' operands come between.
-enum Slot : uint8_t {
-  kC,
-  kA,
-  kB,
-  kAZeroPoint,
-  kBZeroPoint,
-  kAScale,
-  kBScale,
-  kBias,
-  kOffset,
-  kNamedSlots,
-
-  // Worked out block by block, for kernels alone.
-  kPartialSums = kMaxOperands - 5,
-  kRowTerms,       // what the AVX2 methods leave to be added
-  kRowZeroPoints,  // of A as the kernel finds it
-  kRowSums,        // of A less its zero point
-  kColumnSums,     // of B
-};
 
 struct Operand : View {
   const char* name = nullptr;  // for messages; null if it is not the caller's memory
@@ -47,48 +26,44 @@ struct Batch {
 struct Window {
   int64_t input, output;
   int64_t taps, stride, dilation, pad;  // the pad before the first value
+
+  bool operator==(const Window&) const = default;
 };
 
 // A's rows are not in memory: each is the patch of input pixels under one output pixel.
 struct Patches {
   Window vertical, horizontal;
-  int64_t pixels;    // of the whole input
   int64_t channels;  // that one member of the batch reads
-};
+  bool is_padded;
 
-// A set of slots, which a loop visits in order.
-class Slots {
- public:
-  void add(int slot) { bits_ |= uint64_t{1} << slot; }
-  bool has(int slot) const { return (bits_ >> slot & 1) != 0; }
-  int count() const { return bits_ == 0 ? 0 : std::popcount(bits_); }
-  bool operator==(const Slots&) const = default;
-
-  Slots begin() const { return *this; }
-  static Slots end() { return {}; }
-  int operator*() const { return std::countr_zero(bits_); }
-  void operator++() { bits_ &= bits_ - 1; }
-
- private:
-  uint64_t bits_ = 0;
+  bool operator==(const Patches&) const = default;
 };
 
 enum class Kind : uint8_t { product, depthwise, elementwise };
 
 struct Problem {
-  Problem() {
+  Problem() {  // NOLINT(*-member-init)
     for (int slot = 0; slot < kNamedSlots; ++slot) operands.push_back({});
   }
 
+  // Operands may point into it.
+  Problem(const Problem&) = delete;
+  Problem& operator=(const Problem&) = delete;
+
   Kind kind = Kind::product;
+  bool is_matmul = false;    // it came from a gemm8_matmul_desc
+  bool takes_any_m = false;  // a plan sets it before describing, and m becomes kAnyRows
   int64_t m = 0, n = 0, k = 0;
+  int64_t rows_per_item = 1;  // a plan's run counts items: rows, or a convolution's images
   Operands operands;
-  Program program;  // without the zero-point corrections, which depend on the method
+  Program program;  // without the zero-point corrections, which depend on the family
   bool reads_c = false;
   bool accumulates = false;
   Quantization a_quantization;
+  bool propagates_nan = false;
   std::optional<Patches> patches;
   Batch batch;
+  std::array<int64_t, kPartialSums> group_strides;  // a convolution's batch strides, by slot
 
   // If B is packed, kB has a type and batch strides but no data.
   const gemm8_packed* packed = nullptr;
@@ -108,15 +83,17 @@ struct Problem {
   bool has_plain_rows() const {
     return !patches && !quantizes_a() && operands[kA].has_contiguous_rows();
   }
-  // A packed B has no strides.
-  bool b_has_a_unit_stride() const {
-    return operands[kB].row_stride == 1 || operands[kB].col_stride == 1;
-  }
+  bool is_empty(int64_t rows) const { return rows == 0 || n == 0 || batch.count == 0; }
+  // For one that takes any m: the most items for which its strides are valid. 0 if it is empty.
+  int64_t most_items() const;
   bool finds_a_scale() const { return a_quantization.range != GEMM8_RANGE_GIVEN; }
+  // If so, the epilogue reads A's scales from scratch.
+  bool computes_a_scale() const { return finds_a_scale() || propagates_nan; }
   bool has_a_zero_point() const {
     return operands[kAZeroPoint] || a_quantization.range == GEMM8_RANGE_ASYMMETRIC;
   }
   OperandKey key_of(int slot) const {
+    if (slot == kAScale && propagates_nan) return {kAScale, Type::f32, Form::row};
     return {static_cast<uint8_t>(slot), operands[slot].type, operands[slot].form};
   }
 
@@ -127,7 +104,9 @@ struct Problem {
   Extent extent_of(int slot, int64_t rows) const {
     if (slot == kB) return {k, n};
     if (slot != kA || kind == Kind::elementwise) return {rows, n};
-    return patches ? Extent{patches->pixels, patches->channels} : Extent{rows, k};
+    if (!patches) return {rows, k};
+    return {rows / rows_per_item * patches->vertical.input * patches->horizontal.input,
+            patches->channels};
   }
 };
 
@@ -146,6 +125,7 @@ class Member {
   }
 
   std::array<const std::byte*, kPartialSums> data;
+  int64_t index = 0;                  // in the batch
   const std::byte* panels = nullptr;  // both for a packed B
   const int32_t* column_sums = nullptr;
 

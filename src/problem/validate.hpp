@@ -7,8 +7,9 @@
 namespace gemm8::detail {
 
 // A Problem points into its descriptor's post-ops and batch strides.
-void describe_matmul(const gemm8_matmul_desc& desc, Problem& problem);
-void describe_elementwise(const gemm8_elementwise_desc& desc, Problem& problem);
+void describe(const gemm8_matmul_desc& desc, Problem& problem);
+void describe(const gemm8_elementwise_desc& desc, Problem& problem);
+void describe(const gemm8_convolution_desc& desc, Problem& problem);
 
 // For the describers: checks the epilogue and builds the program, once m, n, C, the scales and
 // `packed` are set.

@@ -12,6 +12,10 @@ struct Extent {
   float most = 0;
 };
 
+inline Extent join(Extent a, Extent b) {
+  return {std::min(a.least, b.least), std::max(a.most, b.most)};
+}
+
 constexpr int64_t kLeastAvx2Extent = 8;
 
 // Of a contiguous row of at least kLeastAvx2Extent floats. Leaves out NaN, but not the infinities.

@@ -7,13 +7,10 @@
 #include "src/base/architecture.hpp"
 #include "src/base/scalar.hpp"
 #include "src/base/transpose.hpp"
-#include "src/quantize/extent.hpp"
 #include "src/quantize/lines.hpp"
 
 namespace gemm8::detail {
 namespace {
-
-Extent join(Extent a, Extent b) { return {std::min(a.least, b.least), std::max(a.most, b.most)}; }
 
 Extent scalar_extent(const View& row, int64_t count) {
   Extent extent;
@@ -35,6 +32,8 @@ Extent row_extent(const View& row, int64_t count, [[maybe_unused]] Isa isa) {
   return scalar_extent(row, count);
 }
 
+}  // namespace
+
 Quantizer quantizer_for(Extent extent, gemm8_range range) {
   const auto [least, most] = extent;
   float scale = 0;
@@ -51,11 +50,8 @@ Quantizer quantizer_for(Extent extent, gemm8_range range) {
   return {scale, static_cast<int32_t>(std::lrint(-least / scale))};
 }
 
-}  // namespace
-
-Quantizer find_quantizer(const View& values, int64_t rows, int64_t columns, gemm8_range range,
-                         Isa isa) {
-  if (rows == 1) return quantizer_for(row_extent(values, columns, isa), range);
+Extent find_extent(const View& values, int64_t rows, int64_t columns, Isa isa) {
+  if (rows == 1) return row_extent(values, columns, isa);
   const bool by_columns = lies_by_columns(values, rows, columns);
   const View lines = by_columns ? transposed(values) : values;
   if (by_columns) std::swap(rows, columns);
@@ -64,7 +60,7 @@ Quantizer find_quantizer(const View& values, int64_t rows, int64_t columns, gemm
   for (int64_t i = 0; i < rows && columns > 0; ++i) {
     extent = join(extent, row_extent(lines.from(i, 0), columns, isa));
   }
-  return quantizer_for(extent, range);
+  return extent;
 }
 
 void find_row_quantizers(const View& values, int64_t rows, int64_t columns, gemm8_range range,

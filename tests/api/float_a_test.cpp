@@ -3,8 +3,8 @@
 #include <cmath>
 #include <vector>
 
+#include "tests/support/families.hpp"
 #include "tests/support/isa.hpp"
-#include "tests/support/methods.hpp"
 #include "tests/support/status.hpp"
 
 namespace gemm8::test {
@@ -64,10 +64,10 @@ TEST_P(FloatA, TheWidestRangeDoesNotOverflow) {
 
 // The scale of a row must come from all of it, even where K is cut into blocks.
 TEST_P(FloatA, GivesWhatQuantizingFirstGives) {
-  for (const Method& method : find_methods(context)) {
-    const int64_t m = method.shape.m + 1;
+  for (const FamilyCase& family : family_cases(context)) {
+    const int64_t m = family.shape.m + 1;
     const int64_t n = 19;
-    const int64_t k = method.shape.k + 3;
+    const int64_t k = family.shape.k + 3;
     Random random;
     const auto b = random.bytes<int8_t>(k * n);
     for (const gemm8_type type : {GEMM8_F32, GEMM8_BF16, GEMM8_F16}) {
@@ -92,13 +92,13 @@ TEST_P(FloatA, GivesWhatQuantizingFirstGives) {
                      row_major(expected.data()));
         first.a_scale = {scales.data(), GEMM8_F32, how.form};
         first.a_zero_point = {zero_points.data(), GEMM8_S32, how.form};
-        first.run(method.context);
+        first.run(family.context);
 
         Floats c(m * n);
         Matmul inside(m, n, k, a, row_major(b.data()), row_major(c.data()));
         inside.a_quantization = how;
-        inside.run(method.context);
-        EXPECT_EQ(c, expected) << name_of(type) << ", " << method.name << ", " << method.shape;
+        inside.run(family.context);
+        EXPECT_EQ(c, expected) << name_of(type) << ", " << family.name << ", " << family.shape;
       }
     }
   }

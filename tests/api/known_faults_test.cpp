@@ -6,8 +6,8 @@
 
 #include "src/epilogue/ops.hpp"
 #include "tests/support/effort.hpp"
+#include "tests/support/families.hpp"
 #include "tests/support/isa.hpp"
-#include "tests/support/methods.hpp"
 #include "tests/support/status.hpp"
 
 namespace gemm8::test {
@@ -327,8 +327,15 @@ TEST_P(KnownFaults, OtherCodeMayChangeTheTilesBetweenCalls) {
   EXPECT_STREQ(last_call().method, "amx");
   asm volatile("ldtilecfg %0" : : "m"(configuration));
   EXPECT_TRUE(product.check(shape, context));
+  const auto current = [] {
+    std::array<uint8_t, 64> stored;
+    asm volatile("sttilecfg %0" : "=m"(stored));
+    return stored;
+  };
+  EXPECT_TRUE(std::ranges::equal(current(), configuration)) << "it was live, and must be again";
   asm volatile("tilerelease");
   EXPECT_TRUE(product.check(shape, context));
+  EXPECT_EQ(current()[0], 0) << "tiles in use make each switch of threads slower";
 }
 
 }  // namespace

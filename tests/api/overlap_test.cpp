@@ -2,8 +2,8 @@
 #include <vector>
 
 #include "tests/api/valid_calls.hpp"
+#include "tests/support/families.hpp"
 #include "tests/support/isa.hpp"
-#include "tests/support/methods.hpp"
 
 namespace gemm8::test {
 namespace {
@@ -126,10 +126,10 @@ TEST_P(InPlace, TheElementwisePassGivesWhatItGivesApart) {
 
 // With K in blocks, partial sums must not pass through C while it still holds the residual.
 TEST_P(InPlace, CMayBeItsOwnResidual) {
-  for (const Method& method : find_methods(context)) {
-    const int64_t m = method.shape.m + 1;
+  for (const FamilyCase& family : family_cases(context)) {
+    const int64_t m = family.shape.m + 1;
     const int64_t n = 35;
-    const int64_t k = method.shape.k;
+    const int64_t k = family.shape.k;
     Random random;
     const auto a = random.bytes<uint8_t>(m * k);
     const auto b = random.bytes<int8_t>(k * n);
@@ -137,15 +137,15 @@ TEST_P(InPlace, CMayBeItsOwnResidual) {
     std::vector<float> apart(m * n);
     Matmul matmul(m, n, k, row_major(a.data()), row_major(b.data()), row_major(apart.data()));
     matmul.post_ops = {add(row_major(residual.data()))};
-    matmul.run(method.context);
+    matmul.run(family.context);
 
     std::vector<float> c = residual;
     matmul.c = row_major(c.data());
     for (const gemm8_post_op& op : {add(row_major(c.data())), sum()}) {
       std::copy(residual.begin(), residual.end(), c.begin());
       matmul.post_ops = {op};
-      matmul.run(method.context);
-      EXPECT_EQ(c, apart) << "op " << op.op << ", " << method.name << ", " << method.shape;
+      matmul.run(family.context);
+      EXPECT_EQ(c, apart) << "op " << op.op << ", " << family.name << ", " << family.shape;
     }
   }
 }

@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "tests/support/effort.hpp"
+#include "tests/support/families.hpp"
 #include "tests/support/isa.hpp"
-#include "tests/support/methods.hpp"
 #include "tests/support/oracle.hpp"
 #include "tests/support/status.hpp"
 

@@ -6,6 +6,7 @@
 
 #include "gemm8/gemm8.hpp"
 #include "tests/support/effort.hpp"
+#include "tests/support/families.hpp"
 #include "tests/support/isa.hpp"
 #include "tests/support/values.hpp"
 
@@ -69,18 +70,17 @@ TEST_P(Wide, TakesOverAbove33025TermsWithTheWorstZeroPoints) {
   EXPECT_EQ(check({33026, 0, 127, 255, -128}), "wide");
 }
 
-// The methods' corrections wrap in different places on the way.
-TEST_P(Wide, EveryMethodIsExactAtTheBound) {
-  std::set<std::string> seen;
-  for (const auto& [m, n] : {std::pair{1, 3}, {3, 3}, {17, 3}, {24, 64}}) {
-    if (effort.is_least() && m > 3) continue;
-    seen.insert(check({65793, 255, -128}, m, n));
-    seen.insert(check({33025, 0, -128, 255, 127}, m, n));
+// The families' corrections wrap in different places on the way.
+TEST_P(Wide, EveryFamilyIsExactAtTheBound) {
+  const auto check_family = [&](const char* name, int64_t m) {
+    context.family = name;
+    EXPECT_EQ(check({65793, 255, -128}, m), name);
+    EXPECT_EQ(check({33025, 0, -128, 255, 127}, m), name);
+  };
+  for (const FamilyCase& family : family_cases(context)) {
+    if (family.context.l1_bytes == 0) check_family(family.context.family, effort.pick(3, 17, 17));
   }
-  EXPECT_FALSE(seen.contains("wide"));
-  if (isa() == GEMM8_ISA_AVX2 && !effort.is_least()) {
-    EXPECT_EQ(seen, (std::set<std::string>{"sign_flip", "sign_mirror", "sign_table", "unpacked"}));
-  }
+  if (isa() != GEMM8_ISA_PORTABLE) check_family("unpacked", 1);
 }
 
 TEST_P(Wide, ZeroPointsMayBeAnyS32) {

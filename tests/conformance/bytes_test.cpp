@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "tests/support/effort.hpp"
+#include "tests/support/families.hpp"
 #include "tests/support/isa.hpp"
-#include "tests/support/methods.hpp"
 
 namespace gemm8::test {
 namespace {
@@ -26,11 +26,11 @@ uint32_t bytes_of(const Quad& quad) {
 // the lanes, and an expected value costs four multiplies at any K.
 class Weights {
  public:
-  Weights(gemm8_type type, const Method& method,
+  Weights(gemm8_type type, const FamilyCase& family,
           const std::function<Quad(int64_t, int64_t)>& quad_at)
-      : lane_sums_(method.shape.n), bytes_(method.shape.n * method.shape.k) {
-    const auto [m, n, k] = method.shape;
-    plain_ = method.b == Storage::by_rows ? gemm8_matrix{bytes_.data(), type, n, 1}
+      : lane_sums_(family.shape.n), bytes_(family.shape.n * family.shape.k) {
+    const auto [m, n, k] = family.shape;
+    plain_ = family.b == Storage::by_rows ? gemm8_matrix{bytes_.data(), type, n, 1}
                                           : gemm8_matrix{bytes_.data(), type, 1, k};
     for (int64_t j = 0; j < n; ++j) {
       for (int64_t depth = 0; depth < k / 4; ++depth) {
@@ -41,13 +41,13 @@ class Weights {
         }
       }
     }
-    if (method.b == Storage::packed) packed_ = Packed::pack(k, n, std::exchange(plain_, {}));
+    if (family.b == Storage::packed) packed_ = Packed::pack(k, n, std::exchange(plain_, {}));
   }
 
-  // Goes through `rows` in calls of the method's m, starting over to fill the last one.
+  // Goes through `rows` in calls of the family's m, starting over to fill the last one.
   testing::AssertionResult multiply(gemm8_type type, const std::vector<Quad>& rows,
-                                    const Method& method) const {
-    const auto [m, n, k] = method.shape;
+                                    const FamilyCase& family) const {
+    const auto [m, n, k] = family.shape;
     std::vector<uint32_t> a(m * k / 4);
     std::vector<int32_t> c(m * n);
     for (size_t first = 0; first < rows.size(); first += m) {
@@ -55,8 +55,8 @@ class Weights {
       for (int64_t i = 0; i < m; ++i) std::fill_n(&a[i * k / 4], k / 4, bytes_of(row(i)));
       Matmul matmul(m, n, k, {a.data(), type}, plain_, row_major(c.data()));
       matmul.packed_b = packed_.get();
-      matmul.run(method.context);
-      if (last_call().method != method.name) {
+      matmul.run(family.context);
+      if (last_call().method != family.name) {
         return testing::AssertionFailure() << "ran as " << last_call().method;
       }
       for (int64_t i = 0; i < m; ++i) {
@@ -86,25 +86,26 @@ class Weights {
 
 class Bytes : public IsaTest {
  protected:
-  // Calls check(signs, method) for each method, and for the few rows that have tiles of their own.
-  void for_each_dot_step(const std::function<void(Signs, const Method&)>& check) {
-    std::vector<Method> methods = find_methods(context);
+  // Calls check(signs, family) for each family, and for the few rows that have tiles of their own.
+  void for_each_dot_step(const std::function<void(Signs, const FamilyCase&)>& check) {
+    std::vector<FamilyCase> families = family_cases(context);
     if (effort.is_least()) {
-      std::erase_if(methods, [](const Method& method) { return method.context.l1_bytes != 0; });
+      std::erase_if(families,
+                    [](const FamilyCase& family) { return family.context.l1_bytes != 0; });
     } else if (isa() != GEMM8_ISA_PORTABLE) {
-      const std::string few_rows = isa() == GEMM8_ISA_AVX2 ? "sign_flip" : "vnni";
+      const char* few_rows = isa() == GEMM8_ISA_AVX2 ? "sign_flip" : "vnni";
       for (const int64_t m : {1, 2}) {
-        methods.push_back({few_rows, {m, 256, 16}, context});
+        families.push_back({few_rows, {m, 256, 16}, with_family(context, few_rows)});
         for (const Storage b : {Storage::by_rows, Storage::by_columns}) {
-          methods.push_back({"unpacked", {m, 256, 16}, context, b});
+          families.push_back({"unpacked", {m, 256, 16}, with_family(context, "unpacked"), b});
         }
       }
     }
-    for (const Method& method : methods) {
+    for (const FamilyCase& family : families) {
       for (const Signs signs : kAllSigns) {
         SCOPED_TRACE(testing::Message() << name_of(signs.a) << " x " << name_of(signs.b) << ", "
-                                        << method.name << ", " << method.shape);
-        check(signs, method);
+                                        << family.name << ", " << family.shape);
+        check(signs, family);
         if (HasFailure()) return;
       }
     }
@@ -137,14 +138,14 @@ std::vector<Quad> every_byte(gemm8_type type) {
 }
 
 TEST_P(Bytes, EveryPairInEveryLane) {
-  for_each_dot_step([](Signs signs, const Method& method) {
+  for_each_dot_step([](Signs signs, const FamilyCase& family) {
     for (const Range range : weight_ranges(signs.b)) {
-      for (int64_t first = 0; first < range.count; first += method.shape.n) {
-        const Weights weights(signs.b, method, [&](int64_t j, int64_t /*depth*/) {
+      for (int64_t first = 0; first < range.count; first += family.shape.n) {
+        const Weights weights(signs.b, family, [&](int64_t j, int64_t /*depth*/) {
           const int value = range[first + j];
           return Quad{value, value, value, value};
         });
-        ASSERT_TRUE(weights.multiply(signs.a, every_byte(signs.a), method));
+        ASSERT_TRUE(weights.multiply(signs.a, every_byte(signs.a), family));
       }
     }
   });
@@ -157,8 +158,8 @@ std::array<int, 5> extremes(gemm8_type type) {
 }
 
 TEST_P(Bytes, EveryWeightPairAgainstExtremeActivations) {
-  for_each_dot_step([](Signs signs, const Method& method) {
-    const int64_t quads = method.shape.k / 4;
+  for_each_dot_step([](Signs signs, const FamilyCase& family) {
+    const int64_t quads = family.shape.k / 4;
     // A pair fills a quad as xyxy, xxyy or xyyx. That sets x beside y in any two lanes.
     for (const int y_lanes : {0b1010, 0b1100, 0b0110}) {
       const auto spread = [&](int x, int y) {
@@ -171,13 +172,13 @@ TEST_P(Bytes, EveryWeightPairAgainstExtremeActivations) {
       }
       for (const Range range : weight_ranges(signs.b)) {
         const int64_t pairs = range.count * range.count;
-        for (int64_t first = 0; first < pairs; first += method.shape.n * quads) {
+        for (int64_t first = 0; first < pairs; first += family.shape.n * quads) {
           // The pairs of one column are neighbours, so their errors would add up and not cancel.
-          const Weights weights(signs.b, method, [&](int64_t j, int64_t depth) {
+          const Weights weights(signs.b, family, [&](int64_t j, int64_t depth) {
             const int64_t pair = first + j * quads + depth;
             return spread(range[pair], range[pair / range.count]);
           });
-          ASSERT_TRUE(weights.multiply(signs.a, rows, method));
+          ASSERT_TRUE(weights.multiply(signs.a, rows, family));
         }
       }
     }
@@ -186,14 +187,14 @@ TEST_P(Bytes, EveryWeightPairAgainstExtremeActivations) {
 
 // Here the signs of A change along K too.
 TEST_P(Bytes, RandomExtremes) {
-  for_each_dot_step([](Signs signs, const Method& method) {
+  for_each_dot_step([](Signs signs, const FamilyCase& family) {
     Product product({.signs = signs,
-                     .packed = method.b == Storage::packed,
-                     .b_by_columns = method.b == Storage::by_columns,
+                     .packed = family.b == Storage::packed,
+                     .b_by_columns = family.b == Storage::by_columns,
                      .fill = Fill::extremes},
-                    method.shape);
-    ASSERT_TRUE(product.check(method.shape, method.context));
-    ASSERT_EQ(last_call().method, method.name);
+                    family.shape);
+    ASSERT_TRUE(product.check(family.shape, family.context));
+    ASSERT_EQ(last_call().method, family.name);
   });
 }
 

@@ -1,11 +1,11 @@
-// Every shape up to two register tiles, and every edge of a cache block or of a method.
+// Every shape up to two register tiles, and every edge of a cache block or of a family.
 #include <algorithm>
 #include <set>
 #include <string>
 
 #include "tests/support/effort.hpp"
+#include "tests/support/families.hpp"
 #include "tests/support/isa.hpp"
-#include "tests/support/methods.hpp"
 
 namespace gemm8::test {
 namespace {
@@ -129,15 +129,15 @@ TEST_P(Shapes, SeveralBlocksInEveryDimensionAtOnce) {
   }
 }
 
-// Every variant on every method, with rows, columns and depth left over.
-TEST_P(Shapes, LeftoversOfEachMethod) {
-  for (const Method& method : find_methods(context)) {
-    const auto [m, n, k] = method.shape;
+// Every variant on every family, with rows, columns and depth left over.
+TEST_P(Shapes, LeftoversOfEachFamily) {
+  for (const FamilyCase& family : family_cases(context)) {
+    const auto [m, n, k] = family.shape;
     const int step = effort.pick(16, 16, 3);
     for (const Variant& variant : assorted_variants()) {
       Product product(variant, {m + 17, n + 34, k + 17});
       for (int extra = 1; extra <= 17; extra += step) {
-        ASSERT_TRUE(product.check({m + extra, n + 2 * extra, k + extra}, method.context));
+        ASSERT_TRUE(product.check({m + extra, n + 2 * extra, k + extra}, family.context));
       }
       if (effort.is_least() && variant.c_by_columns) break;
     }
@@ -156,8 +156,8 @@ TEST_P(Shapes, EveryRowCountAcrossTheChangeOfDotStep) {
       }
     }
   }
-  for (const Method& method : find_methods(context)) {
-    EXPECT_TRUE(seen.contains(method.name)) << method.name;
+  for (const FamilyCase& family : family_cases(context)) {
+    EXPECT_TRUE(seen.contains(family.name)) << family.name;
   }
 }
 
@@ -173,9 +173,9 @@ TEST_P(Shapes, EveryShapeOfAPlainBUnderOneOrTwoRows) {
     Product small(variant, {2, 66, 34});
     for (int64_t k = 1; k <= 34; ++k) {
       for (int64_t n = k % step + 1; n <= 66; n += step) {
-        ASSERT_TRUE(check_line(small, {0, n, k}, &Shape::m, 1, 2, context));
         // A padded B with one row has no stride of 1.
-        ASSERT_TRUE(k == 1 || std::string(last_call().method) == "unpacked");
+        const gemm8_context forced = with_family(context, k == 1 ? nullptr : "unpacked");
+        ASSERT_TRUE(check_line(small, {0, n, k}, &Shape::m, 1, 2, forced));
       }
     }
     const Shape large{2, 275, 531};

@@ -84,7 +84,7 @@ TEST(InnerLoop, OfAmxHas4MultipliesFor4LoadsAndItsBlock4Stores) {
     EXPECT_EQ(count(blocks[0], tile_multiply(signs)), 4);
     EXPECT_EQ(count(blocks[0], ZYDIS_MNEMONIC_LDTILECFG), 0);
     EXPECT_EQ(count(code, ZYDIS_MNEMONIC_LDTILECFG), 1);
-    EXPECT_EQ(count(code, ZYDIS_MNEMONIC_TILERELEASE), 1);
+    EXPECT_EQ(count(code, ZYDIS_MNEMONIC_TILERELEASE), 0) << "the task does that, once";
   }
 }
 

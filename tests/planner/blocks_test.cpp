@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "src/planner/choice.hpp"
 #include "src/planner/kernel_set.hpp"
 #include "src/planner/scratch.hpp"
 #include "tests/planner/work.hpp"
@@ -17,7 +18,7 @@ using detail::Schedule;
 constexpr int64_t kLong = 300000;
 
 int64_t scratch_of(const Work& work, const Machine& machine) {
-  return make_scratch_layout(work.problem, work.schedule(machine)).bytes;
+  return make_scratch_layout(work.shape, work.schedule(machine)).bytes;
 }
 
 // Every kind of problem, with each size short, middling or `length`.
@@ -48,10 +49,10 @@ TEST(Blocks, AreWholeTilesWithinTheProblem) {
         const auto fits = [](int64_t block, int64_t total, int64_t step) {
           return block == total || (block > 0 && block < total && block % step == 0);
         };
-        ASSERT_TRUE(fits(schedule.blocks.m, work.problem.m, schedule.tile_rows) &&
-                    fits(schedule.blocks.n, work.problem.n, detail::kStripColumns) &&
-                    fits(schedule.blocks.k, work.problem.k, detail::kPanelDepthStep) &&
-                    schedule.blocks.chunk_rows > 0)
+        ASSERT_TRUE(fits(schedule.blocks.m, work.shape.m, schedule.row_step) &&
+                    fits(schedule.blocks.n, work.shape.n, detail::kStripColumns) &&
+                    fits(schedule.blocks.k, work.shape.k, detail::kPanelDepthStep) &&
+                    schedule.chunk_rows > 0)
             << describe(work, machine);
       }
     }
@@ -82,7 +83,7 @@ TEST(Blocks, KeepAStripOfBInL2) {
     for (const Machine& machine : machines(1, 32, l2_kib)) {
       for (const Work& work : all) {
         const Schedule schedule = work.schedule(machine);
-        if (schedule.blocks.m <= schedule.tile_rows) continue;
+        if (schedule.blocks.m <= schedule.row_step) continue;
         ASSERT_LE(schedule.blocks.k * detail::kStripColumns, machine.l2_bytes)
             << describe(work, machine);
       }
@@ -94,7 +95,6 @@ TEST(Blocks, OfADepthwiseConvolutionSpanItsChannels) {
   for (const int64_t outputs_per_channel : {1, 2}) {
     const Work work = convolution({1, 56, 64, 64 * outputs_per_channel, 3, 64});
     for (const Machine& machine : machines(1)) {
-      EXPECT_EQ(work.schedule(machine).method, detail::Method::depthwise);
       EXPECT_EQ(work.schedule(machine).blocks.n, 64) << describe(work, machine);
     }
   }
@@ -115,13 +115,18 @@ TEST(Blocks, AreCutEvenly) {
   }
 }
 
-// The most is for a plain B and a transposed C, whose blocks are meant for L3.
+// Blocks that pack a plain B are taller, and meant for L3. So are those of an A that streams
+// past in a form of its own, and of a C that goes through scratch.
 TEST(Scratch, OfAThreadIsBoundedByAMultipleOfItsL2) {
   const std::vector<Work> all = assorted(kLong);
   for (const int64_t l2_kib : {256, 1280, 2048}) {
     for (const Machine& machine : machines(4, 32, l2_kib)) {
       for (const Work& work : all) {
-        ASSERT_LE(scratch_of(work, machine), 64 * machine.l2_bytes) << describe(work, machine);
+        const bool streams_a = work.schedule(machine).family->a.pack != nullptr;
+        const int64_t multiple = (streams_a ? 10 : 3) * (work.shape.is_packed() ? 1 : 4) +
+                                 (work.shape.staged_count > 0 ? 8 : 0);
+        ASSERT_LE(scratch_of(work, machine), multiple * machine.l2_bytes)
+            << describe(work, machine);
       }
     }
   }
@@ -139,29 +144,34 @@ TEST(Scratch, IsFlatAtTenTimesTheWork) {
   }
 }
 
-// A prepared plan looks at the row counts up to kLastSpecialRowCount and at the largest. A kernel
-// that only another count needs would be added while other threads read the set.
-TEST(RowCounts, PastTheLastSpecialOneNeedNoNewKernelsAndNoLessScratch) {
+// A plan looks at the first few row counts and at the largest, and makes no kernel later.
+TEST(RowCounts, PastTheFirstFewNeedNoNewKernelsAndNoLessScratch) {
   for (const Storage& storage : every_storage()) {
-    for (const int64_t k : {100, 1000, 20000}) {
-      const Work work = product(5000, 1001, k, storage);
-      for (const Machine& machine : machines(8)) {
-        detail::KernelSet set(work.problem, machine.isa, detail::KernelSet::Mode::keys_only);
-        const auto scratch_for = [&](int64_t m) {
-          const Schedule schedule = make_schedule(work.problem, m, 1, machine);
-          set.select(work.problem, schedule, m);
-          return make_scratch_layout(work.problem, schedule).bytes;
-        };
-        int64_t special = 0;
-        int64_t m = 1;
-        for (; m <= detail::kLastSpecialRowCount; ++m) special = std::max(special, scratch_for(m));
-        const auto kernels = std::ranges::distance(set.kernels());
-        for (int64_t most = special; m <= 5000; m += m < 300 ? 1 : 37) {
-          const int64_t provided = std::max(special, scratch_for(m));
-          ASSERT_GE(provided, most) << "m " << m << " of " << describe(work, machine);
-          most = provided;
+    for (const int64_t n : {1, 24, 1001}) {
+      for (const int64_t k : {100, 1000, 20000}) {
+        const Work work = product(5000, n, k, storage);
+        for (const Machine& machine : machines(8)) {
+          detail::KernelSet set(*work.problem, detail::KernelSet::Mode::keys_only);
+          const auto scratch_for = [&](int64_t m) {
+            detail::Shape shape = work.shape;
+            shape.m = m;
+            const Schedule schedule = make_schedule(shape, machine);
+            set.add(shape, schedule);
+            return make_scratch_layout(shape, schedule).bytes;
+          };
+          int64_t special = 0;
+          int64_t m = 1;
+          for (; m <= detail::kLastSpecialItemCount + detail::kMaxTileRows; ++m) {
+            special = std::max(special, scratch_for(m));
+          }
+          const size_t kernels = set.keys().size();
+          for (int64_t most = special; m <= 5000; m += m < 300 ? 1 : 37) {
+            const int64_t provided = std::max(special, scratch_for(m));
+            ASSERT_GE(provided, most) << "m " << m << " of " << describe(work, machine);
+            most = provided;
+          }
+          ASSERT_EQ(set.keys().size(), kernels) << describe(work, machine);
         }
-        ASSERT_EQ(std::ranges::distance(set.kernels()), kernels) << describe(work, machine);
       }
     }
   }

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <functional>
 
-#include "src/kernels/tiles.hpp"
 #include "tests/planner/work.hpp"
 
 namespace gemm8::test {
@@ -13,14 +12,14 @@ namespace {
 using detail::ceil_div;
 using detail::kStripColumns;
 using detail::Machine;
-using detail::Problem;
 using detail::Region;
 using detail::Schedule;
+using detail::Shape;
 
 std::vector<Region> regions_of(const Work& work, const Schedule& schedule) {
   std::vector<Region> regions(schedule.partition.parts());
   for (int part = 0; part < std::ssize(regions); ++part) {
-    regions[part] = region_of(schedule, work.problem.m, work.problem.n, part);
+    regions[part] = region_of(schedule, work.shape.m, work.shape.n, part);
   }
   return regions;
 }
@@ -37,19 +36,19 @@ void expect_exact_cover(const Work& work, const Machine& machine) {
   int64_t area = 0;
   for (auto region = regions.begin(); region != regions.end(); ++region) {
     const auto [row, rows, column, columns] = *region;
-    ASSERT_TRUE(row >= 0 && rows > 0 && row + rows <= work.problem.m && column >= 0 &&
-                columns > 0 && column + columns <= work.problem.n)
+    ASSERT_TRUE(row >= 0 && rows > 0 && row + rows <= work.shape.m && column >= 0 && columns > 0 &&
+                column + columns <= work.shape.n)
         << describe(work, machine);
     // Only the edges of C have tail kernels.
-    ASSERT_TRUE(row % schedule.tile_rows == 0 && column % kStripColumns == 0)
+    ASSERT_TRUE(row % schedule.row_step == 0 && column % kStripColumns == 0)
         << describe(work, machine);
     ASSERT_TRUE(std::none_of(regions.begin(), region, std::bind_front(meet, *region)))
         << describe(work, machine);
     area += rows * columns;
   }
-  ASSERT_EQ(area, work.problem.m * work.problem.n) << describe(work, machine);
+  ASSERT_EQ(area, work.shape.m * work.shape.n) << describe(work, machine);
   const int64_t most_tasks =
-      std::min<int64_t>(machine.threads, work.problem.batch.count * std::ssize(regions));
+      std::min<int64_t>(machine.threads, work.shape.count * std::ssize(regions));
   ASSERT_TRUE(schedule.partition.tasks >= 1 && schedule.partition.tasks <= most_tasks)
       << describe(work, machine);
 }
@@ -73,15 +72,15 @@ TEST(Regions, CoverCExactlyOnce) {
   }
 }
 
-// The results of the task with the most. Each task takes an equal run of the batch's regions.
+// The results of the task with the most.
 int64_t busiest_task(const Work& work, const Schedule& schedule) {
   const std::vector<Region> regions = regions_of(work, schedule);
-  const int64_t count = work.problem.batch.count * std::ssize(regions);
-  const int tasks = schedule.partition.tasks;
+  const detail::Partition& partition = schedule.partition;
   int64_t most = 0;
-  for (int task = 0; task < tasks; ++task) {
+  for (int task = 0; task < partition.tasks; ++task) {
     int64_t results = 0;
-    for (int64_t index = count * task / tasks; index < count * (task + 1) / tasks; ++index) {
+    const int64_t end = partition.first_region(work.shape.count, task + 1);
+    for (int64_t index = partition.first_region(work.shape.count, task); index < end; ++index) {
       results += regions[index % regions.size()].rows * regions[index % regions.size()].columns;
     }
     most = std::max(most, results);
@@ -99,7 +98,7 @@ void expect_ratio_below(double limit, const std::vector<Work>& all, Ideal ideal)
       for (const Machine& machine : machines(threads)) {
         const Schedule schedule = work.schedule(machine);
         const double ratio = static_cast<double>(busiest_task(work, schedule)) /
-                             static_cast<double>(ideal(work.problem, schedule, machine));
+                             static_cast<double>(ideal(work.shape, schedule, machine));
         if (ratio > worst) where = describe(work, machine);
         worst = std::max(worst, ratio);
       }
@@ -111,8 +110,8 @@ void expect_ratio_below(double limit, const std::vector<Work>& all, Ideal ideal)
 constexpr Storage kPlain{.is_packed = false};
 
 TEST(Balance, OfLargeProblemsIsWithinAQuarterOfAnEqualShare) {
-  const auto equal_share = [](const Problem& problem, const Schedule&, const Machine& machine) {
-    return ceil_div(problem.batch.count * problem.m * problem.n, machine.threads);
+  const auto equal_share = [](const Shape& shape, const Schedule&, const Machine& machine) {
+    return ceil_div(shape.count * shape.m * shape.n, machine.threads);
   };
   expect_ratio_below(1.25,
                      {product(4096, 4096, 4096), product(4096, 4096, 4096, kPlain),
@@ -134,14 +133,14 @@ TEST(Balance, OfLargeProblemsIsWithinAQuarterOfAnEqualShare) {
 
 // These have few tiles for each thread, or too little work to repay all the threads.
 TEST(Balance, OfMiddlingProblemsIsWithinAboutHalfAgainTheBestShareOfTiles) {
-  const auto best_share = [](const Problem& problem, const Schedule& schedule,
-                             const Machine& machine) {
-    const int64_t count = problem.batch.count;
-    const int threads = detail::useful_threads(
-        estimate_nanoseconds(problem, problem.m, count, machine.isa), machine.threads);
-    const int64_t rows = std::min<int64_t>(problem.m, schedule.tile_rows);
-    const int64_t columns = std::min<int64_t>(problem.n, kStripColumns);
-    const int64_t tiles = count * ceil_div(problem.m, rows) * ceil_div(problem.n, columns);
+  const auto best_share = [](const Shape& shape, const Schedule& schedule, const Machine& machine) {
+    const int64_t count = shape.count;
+    // Four million products take 3 us at the peak of the fastest ISA, which repays a thread.
+    const int64_t products = count * shape.m * shape.n * shape.k;
+    const int64_t threads = std::clamp<int64_t>(products >> 22, 1, machine.threads);
+    const int64_t rows = std::min<int64_t>(shape.m, schedule.row_step);
+    const int64_t columns = std::min<int64_t>(shape.n, kStripColumns);
+    const int64_t tiles = count * ceil_div(shape.m, rows) * ceil_div(shape.n, columns);
     return ceil_div(tiles, threads) * rows * columns;
   };
   expect_ratio_below(

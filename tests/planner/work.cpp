@@ -1,6 +1,6 @@
 #include "tests/planner/work.hpp"
 
-#include "src/problem/convolution.hpp"
+#include "src/planner/shape_of.hpp"
 #include "src/problem/validate.hpp"
 #include "tests/support/values.hpp"
 
@@ -16,6 +16,13 @@ std::string join(std::initializer_list<int64_t> sizes) {
 template <class Matrix>
 Matrix dense(gemm8_type type, int64_t rows, bool by_columns) {
   return by_columns ? Matrix{nullptr, type, 1, rows} : Matrix{nullptr, type};
+}
+
+template <class Desc>
+Work described(Work work, const Desc& desc) {
+  detail::describe(desc, *work.problem);
+  work.shape = shape_of(*work.problem, work.problem->m);
+  return work;
 }
 
 }  // namespace
@@ -47,41 +54,38 @@ Work product(int64_t m, int64_t n, int64_t k, const Storage& storage, int64_t co
                     name_of(storage.a_type) + (storage.is_packed ? ", packed" : ", plain") +
                     (storage.by_columns ? ", by columns" : ""),
             .storage = packed};
-  describe_matmul(desc, work.problem);
-  return work;
+  return described(std::move(work), desc);
 }
 
 Work pass(int64_t m, int64_t n, bool by_columns) {
   Work work{.name = "a pass over " + join({m, n}) + (by_columns ? ", by columns" : "")};
-  describe_elementwise({.m = m,
-                        .n = n,
-                        .input = dense<gemm8_matrix>(GEMM8_F32, m, by_columns),
-                        .output = dense<gemm8_output>(GEMM8_BF16, m, by_columns)},
-                       work.problem);
-  return work;
+  return described(std::move(work), gemm8_elementwise_desc{
+                                        .m = m,
+                                        .n = n,
+                                        .input = dense<gemm8_matrix>(GEMM8_F32, m, by_columns),
+                                        .output = dense<gemm8_output>(GEMM8_BF16, m, by_columns)});
 }
 
 Work convolution(const Layer& layer) {
   const auto [images, side, in_channels, out_channels, kernel, groups] = layer;
-  const auto described = std::make_shared<detail::ConvolutionProblem>(
-      gemm8_convolution_desc{.batch = images,
-                             .height = side,
-                             .width = side,
-                             .in_channels = in_channels,
-                             .out_channels = out_channels,
-                             .groups = groups,
-                             .kernel_height = kernel,
-                             .kernel_width = kernel,
-                             .pad_top = kernel / 2,
-                             .pad_left = kernel / 2,
-                             .pad_bottom = kernel / 2,
-                             .pad_right = kernel / 2,
-                             .input = {.type = GEMM8_U8},
-                             .filter_type = GEMM8_S8,
-                             .output = {.type = GEMM8_U8}});
-  return {"a convolution of " + join({images, side, side, in_channels}) + " with " +
-              join({out_channels, kernel, kernel, in_channels / groups}),
-          described->get(), described};
+  const gemm8_convolution_desc desc{.batch = images,
+                                    .height = side,
+                                    .width = side,
+                                    .in_channels = in_channels,
+                                    .out_channels = out_channels,
+                                    .groups = groups,
+                                    .kernel_height = kernel,
+                                    .kernel_width = kernel,
+                                    .pad_top = kernel / 2,
+                                    .pad_left = kernel / 2,
+                                    .pad_bottom = kernel / 2,
+                                    .pad_right = kernel / 2,
+                                    .input = {.type = GEMM8_U8},
+                                    .filter_type = GEMM8_S8,
+                                    .output = {.type = GEMM8_U8}};
+  return described({"a convolution of " + join({images, side, side, in_channels}) + " with " +
+                    join({out_channels, kernel, kernel, in_channels / groups})},
+                   desc);
 }
 
 std::vector<detail::Machine> machines(int threads, int64_t l1_kib, int64_t l2_kib) {

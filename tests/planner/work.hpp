@@ -11,11 +11,12 @@ namespace gemm8::test {
 
 struct Work {
   std::string name;
-  detail::Problem problem;
   std::shared_ptr<const void> storage;  // what the problem points into
+  std::shared_ptr<detail::Problem> problem = std::make_shared<detail::Problem>();
+  detail::Shape shape;
 
   detail::Schedule schedule(const detail::Machine& machine) const {
-    return make_schedule(problem, problem.m, problem.batch.count, machine);
+    return make_schedule(shape, machine);
   }
 };
 

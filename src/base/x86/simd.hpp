@@ -44,4 +44,15 @@ GEMM8_AVX2 __m256i load_up_to_32(const std::byte* from, int64_t count) {
                           load_up_to_16(from, count));
 }
 
+// Ones in the first `count` of 32 bytes.
+GEMM8_AVX2 __m256i first_bytes(int64_t count) {
+  static constexpr uint64_t kOnesThenZeros[8] = {~0ULL, ~0ULL, ~0ULL, ~0ULL};
+  return load_32(reinterpret_cast<const std::byte*>(kOnesThenZeros) + 32 - count);
+}
+
+// The low 32 bits of the sum of two 64-bit lanes.
+inline uint32_t add_halves(__m128i halves) {
+  return _mm_cvtsi128_si32(_mm_add_epi64(halves, _mm_unpackhi_epi64(halves, halves)));
+}
+
 }  // namespace gemm8::detail

@@ -1,11 +1,47 @@
-#include "src/execute/unpacked.hpp"
-
+// The family that multiplies a plain B where it lies, since for a row or two of A packing it would
+// be most of the work.
+//
+// It multiplies in 16 bits, where nothing saturates and A's zero point can be taken off first, so
+// no column sums are needed.
 #include <algorithm>
 
 #include "src/base/x86/simd.hpp"
+#include "src/kernels/blocking.hpp"
 
 namespace gemm8::detail {
 namespace {
+
+constexpr int kMostRows = 2;  // with more, packing B is as fast
+
+struct UnpackedBlock {
+  int64_t rows, columns, depth;
+  OperandArg a;  // s16, less the zero point, with zeros up to a multiple of 16
+  View b;
+  View sums;
+  bool is_last;  // among the blocks of K; the sums have a meaning only after the last
+};
+
+int64_t widened_row_bytes(int64_t depth) { return padded_row_bytes(2 * depth); }
+
+GEMM8_AVX2 void widen_row(const std::byte* row, Type type, int64_t depth, int32_t zero_point,
+                          std::byte* to) {
+  constexpr int64_t kStep = 16;
+  const __m256i zeros = _mm256_set1_epi16(static_cast<int16_t>(zero_point));
+  for (int64_t k = 0; k < depth; k += kStep) {
+    const int64_t count = std::min(kStep, depth - k);
+    const __m128i bytes = load_up_to_16(row + k, count);
+    const __m256i values =
+        type == Type::u8 ? _mm256_cvtepu8_epi16(bytes) : _mm256_cvtepi8_epi16(bytes);
+    store_32(to + 2 * k, _mm256_and_si256(_mm256_sub_epi16(values, zeros), first_bytes(2 * count)));
+  }
+}
+
+void widen_rows(const Chunk& chunk, const ChunkTarget& target) {
+  for (int64_t i = 0; i < chunk.rows; ++i) {
+    widen_row(chunk.bytes.at(i, 0), chunk.bytes.type, chunk.depth, target.zero_points[i],
+              target.block + (target.first_row + i) * widened_row_bytes(chunk.depth));
+  }
+}
 
 GEMM8_AVX2 __m256i add_products(__m256i sums, __m256i a, __m256i b) {
   return _mm256_add_epi32(sums, _mm256_madd_epi16(a, b));
@@ -141,12 +177,17 @@ void multiply(const UnpackedBlock& block) {
                           : ByRows<kIsSigned, kRows>::multiply(block);
 }
 
-}  // namespace
-
-void multiply_unpacked(const UnpackedBlock& block) {
-  static_assert(kMostUnpackedRows == 2);
+void multiply_step(const BlockStep& step) {
+  static_assert(kMostRows == 2);
+  const UnpackedBlock block{.rows = step.block.rows,
+                            .columns = step.block.columns,
+                            .depth = step.depth,
+                            .a = step.args.factors.a,
+                            .b = step.b.from(step.first, step.block.column),
+                            .sums = step.sums,
+                            .is_last = step.first + step.depth == step.shape.k};
   const int64_t row_bytes = round_up(block.columns, kStripColumns) * size_of(Type::s32);
-  for (int64_t i = 0; block.is_first && i < block.rows; ++i) {
+  for (int64_t i = 0; step.first == 0 && i < block.rows; ++i) {
     std::memset(block.sums.writable_at(i, 0), 0, row_bytes);
   }
   if (block.b.type == Type::s8) {
@@ -155,5 +196,36 @@ void multiply_unpacked(const UnpackedBlock& block) {
     block.rows == 1 ? multiply<false, 1>(block) : multiply<false, 2>(block);
   }
 }
+
+bool applies(const Shape& shape, Isa /*isa*/) {
+  return shape.m <= kMostRows &&
+         (shape.b_layout == BLayout::by_rows || shape.b_layout == BLayout::by_columns);
+}
+
+// A's rows stay in L1 while columns of B pass, and the sums while rows of B do.
+Blocks blocks(const Shape& shape, const Machine& machine) {
+  const int64_t room = machine.l1_bytes / tuning::kL1ShareOfChunk / shape.m;
+  return {shape.m, std::min(room / size_of(Type::s32), tuning::kMostBlockDepth),
+          depth_block(shape.k, room / 2)};
+}
+
+}  // namespace
+
+extern constexpr KernelFamily kUnpacked{
+    .name = "unpacked",
+    .isas = {Isa::avx2},
+    .applies = applies,
+    .nanoseconds = [](const Shape& shape,
+                      Isa) { return padded_products(shape, 1, 1) / tuning::kPlainProducts; },
+    .tile =
+        [](const Shape&, Isa, int64_t) {
+          return TileShape{1, kStripColumns};
+        },
+    .blocks = blocks,
+    .a = {.row_bytes = widened_row_bytes, .pack = widen_rows},
+    .b = {.reads_plain_b = true},
+    .corrections = {.subtracts_a_zero_point = true},
+    .multiply = multiply_step,
+    .leaves_sums = true};
 
 }  // namespace gemm8::detail

@@ -1,12 +1,9 @@
-// The kernel for any x86-64 CPU, and for hosts that refuse executable memory.
+// The family in plain C++, for any CPU and for hosts that refuse executable memory.
 #pragma once
 
 #include "src/kernels/contract.hpp"
 
 namespace gemm8::detail {
-
-// Serves every key of Isa::portable.
-void portable_kernel(const KernelArgs* args);
 
 // Adds the products of `depth` bytes of `a` with a panel to its 16 `sums`, modulo 2^32.
 void add_panel_products(const std::byte* a, Type a_type, const std::byte* panel, Type b_type,

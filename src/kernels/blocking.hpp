@@ -1,0 +1,47 @@
+// What the families share in sizing their blocks and counting their costs.
+#pragma once
+
+#include "src/kernels/family.hpp"
+#include "src/kernels/tuning.hpp"
+
+namespace gemm8::detail {
+
+// Rows of bytes, with strides that keep neighbours out of each other's cache sets.
+constexpr int64_t padded_row_bytes(int64_t bytes) { return round_up(bytes, 64) | 64; }
+
+// The multiple of `step` nearest below `wanted`, but at least one step and at most `most`.
+constexpr int64_t fit(int64_t wanted, int64_t step, int64_t most) {
+  return std::max(step, round_down(std::min(wanted, most), step));
+}
+
+// The size, a multiple of `step` and at most `limit`, that cuts `total` into the most even blocks.
+constexpr int64_t even_block(int64_t total, int64_t limit, int64_t step) {
+  return total <= limit ? total : round_up(ceil_div(total, ceil_div(total, limit)), step);
+}
+
+// A block of K near `wanted`.
+constexpr int64_t depth_block(int64_t k, int64_t wanted) {
+  return even_block(k, fit(wanted, kPanelDepthStep, tuning::kMostBlockDepth), kPanelDepthStep);
+}
+
+// For a kernel that reads panels of B. The block of A stays in L2 while strips of B pass.
+Blocks panel_blocks(const Shape& shape, const Machine& machine);
+
+// A block of `rows`, or a taller one if each block packs B again.
+inline int64_t rows_beside_b(const Shape& shape, int64_t rows) {
+  return std::min(shape.is_packed() ? rows : rows * tuning::kPlainBHeightFactor,
+                  tuning::kMostBlockRows);
+}
+
+// The time to get panels of B, beyond reading them.
+inline double packing_nanoseconds(const Shape& shape) {
+  return shape.is_packed() ? 0 : shape.weights() / tuning::kWeightsPacked;
+}
+
+// The products that a kernel does when it rounds n and k up.
+inline double padded_products(const Shape& shape, int64_t column_step, int64_t depth_step) {
+  return static_cast<double>(shape.m) * static_cast<double>(round_up(shape.n, column_step)) *
+         static_cast<double>(round_up(shape.k, depth_step));
+}
+
+}  // namespace gemm8::detail

@@ -1,0 +1,84 @@
+// The numbers that were found by measuring. They decide which family runs, on how many threads and
+// in what blocks. No result depends on them.
+#pragma once
+
+#include "src/base/isa.hpp"
+
+namespace gemm8::detail::tuning {
+
+// ---- Rates of one core, per nanosecond ----
+
+constexpr double products_per_nanosecond(Isa isa) {
+  switch (isa) {
+    case Isa::portable:
+      return 10;
+    case Isa::avx2:
+      return 80;
+    case Isa::avx_vnni:
+      return 160;
+    case Isa::avx512_vnni:
+      return 320;
+    case Isa::amx:
+      return 1280;
+  }
+  return 1;
+}
+constexpr double kWeightsFetched = 64;    // from L2, however fast the multiplies are
+constexpr double kWeightsPacked = 16;     // of a plain B
+constexpr double kPlainProducts = 32;     // with a plain B that is widened to 16 bits
+constexpr double kDepthwiseProducts = 2;  // in plain C++
+constexpr double kFloatsScanned = 8;      // for their least and greatest
+constexpr double kResultsStored = 10;     // with an empty epilogue
+constexpr double kEpilogueSteps = 25;     // each on one result
+constexpr double kPortableRows = 0.1;     // the interpreter's cost for each row
+
+// ---- Costs on AVX2, where a product by sign_table costs 1 ----
+
+// With four instructions in place of three. An eighth more on Zen 3, and by instruction count a
+// third more on a core with three vector pipes.
+constexpr double kFourInstructionProduct = 1.25;
+constexpr double kRecordValue = 12;   // laying out one value of A
+constexpr double kDerivedWeight = 6;  // building a table or a mirror, for one weight
+
+// A plan keeps the mirror of a B that is small enough for it to stay in L2.
+constexpr int64_t kMostKeptMirrorBytes = 128 << 10;
+constexpr double kBytesThatStayInL1 = 16 << 10;
+
+// A tile multiply takes as long for one row as for 16, and loading B costs more on top.
+constexpr double kAmxIdleRows = 22;
+
+// ---- Threads ----
+
+constexpr double kLeastNanosecondsPerThread = 3000;
+// Below this, helping another thread costs more in cache misses than it saves.
+constexpr double kLeastNanosecondsToShare = 50000;
+// What a task pays for each row or column of its region, in results.
+constexpr double kRowCost = 16;
+constexpr double kPackedColumnCost = 4;
+constexpr double kPlainColumnCost = 16;
+
+// ---- Blocks. A share of 4 means a quarter of the cache. ----
+
+constexpr int64_t kMostBlockRows = 1024;
+constexpr int64_t kMostBlockDepth = 8192;
+constexpr int64_t kL2ShareOfA = 2;
+constexpr int64_t kL2ShareOfB = 4;  // a strip of packed B, or a block that is packed in the call
+constexpr int64_t kL2ShareOfSlabSums = 3;
+constexpr int64_t kL2ShareOfMirror = 4;
+constexpr int64_t kL2ShareOfPass = 4;
+constexpr int64_t kL1ShareOfChunk = 2;
+constexpr int64_t kLeastChunkRows = 8;
+constexpr int64_t kMostChunkRows = 64;
+// What streams from L3 may be this many times as large as L2.
+constexpr int64_t kMostRecordsPerL2 = 6;
+constexpr int64_t kMostPanelsPerL2 = 4;
+// Columns with partial sums or a staged operand have this many bytes of L2 each.
+constexpr int64_t kL2BytesPerSummedColumn = 1024;
+constexpr int64_t kL2BytesPerStagedColumn = 4096;
+// Each block of rows packs a plain B again, so such blocks are this many times as tall.
+constexpr int64_t kPlainBHeightFactor = 4;
+// Up to here, reading a plain B is most of the work, so it is read in long rows.
+constexpr int64_t kFewRows = 32;
+constexpr int64_t kDepthPerFewRow = 16;
+
+}  // namespace gemm8::detail::tuning

@@ -1,0 +1,58 @@
+// Steps through a convolution's output pixels without dividing, and knows the input under each.
+#pragma once
+
+#include "src/problem/problem.hpp"
+
+namespace gemm8::detail {
+
+class PatchWalk {
+ public:
+  PatchWalk(const Patches& patches, const View& input, int64_t row)
+      : vertical_(patches.vertical),
+        horizontal_(patches.horizontal),
+        input_(input),
+        image_(row / (vertical_.output * horizontal_.output)),
+        y_(row / horizontal_.output % vertical_.output),
+        x_(row % horizontal_.output) {}
+
+  // By at most run_length().
+  void advance(int64_t count) {
+    x_ += count;
+    if (x_ < horizontal_.output) return;
+    x_ = 0;
+    if (++y_ < vertical_.output) return;
+    y_ = 0;
+    ++image_;
+  }
+
+  // Null where the tap is on padding.
+  const std::byte* pixel(int64_t tap_y, int64_t tap_x) const {
+    const int64_t y = position(vertical_, y_, tap_y);
+    const int64_t x = position(horizontal_, x_, tap_x);
+    if (y < 0 || y >= vertical_.input || x < 0 || x >= horizontal_.input) return nullptr;
+    return input_.at((image_ * vertical_.input + y) * horizontal_.input + x, 0);
+  }
+
+  // The same for the taps counted row by row.
+  const std::byte* pixel(int64_t tap) const {
+    return pixel(tap / horizontal_.taps, tap % horizontal_.taps);
+  }
+
+  // How many patches from this one on differ in nothing but a step along the input's row.
+  int64_t run_length() const {
+    const int64_t room = horizontal_.input - 1 - position(horizontal_, x_, horizontal_.taps - 1);
+    if (position(horizontal_, x_, 0) < 0 || room < 0) return 1;
+    return std::min(horizontal_.output - x_, room / horizontal_.stride + 1);
+  }
+
+ private:
+  static int64_t position(const Window& window, int64_t output, int64_t tap) {
+    return output * window.stride + tap * window.dilation - window.pad;
+  }
+
+  const Window vertical_, horizontal_;
+  const View input_;
+  int64_t image_, y_, x_;
+};
+
+}  // namespace gemm8::detail
