@@ -25,8 +25,9 @@ struct Scan {
 void SharedScales::find(Job& job, const Execution& execution) {
   const Shape& shape = job.shape;
   const double values = static_cast<double>(shape.count * shape.m) * static_cast<double>(shape.k);
-  const int threads = useful_threads(values / tuning::kFloatsScanned,
-                                     std::min(job.schedule.partition.tasks, kMostMembers));
+  const double nanoseconds = values / tuning::kFloatsScanned;
+  const int threads =
+      useful_threads(nanoseconds, std::min(job.schedule.partition.tasks, kMostMembers));
   Scan scan{job, std::clamp<int64_t>(threads / shape.count, 1, shape.m), {}};
   const auto tasks = static_cast<int>(shape.count * scan.slices);
   if (threads == 1) {
@@ -36,7 +37,8 @@ void SharedScales::find(Job& job, const Execution& execution) {
       const DefaultFloatMode float_mode;
       static_cast<Scan*>(data)->run(task);
     };
-    parallel_for(execution, tasks, work, &scan);
+    parallel_for(execution,
+                 {tasks, work, &scan, static_cast<int64_t>(std::min(nanoseconds, 1e15))});
   }
   for (int64_t member = 0; member < shape.count; ++member) {
     Extent extent;

@@ -8,6 +8,7 @@
 #include "src/execute/shared_scales.hpp"
 #include "src/execute/wide.hpp"
 #include "src/host/workspace.hpp"
+#include "src/planner/choice.hpp"
 #include "src/problem/aliasing.hpp"
 #include "src/problem/convolution.hpp"
 
@@ -110,8 +111,7 @@ void run_jobs(std::span<const Job> jobs, int threads, const Execution& execution
     };
     double nanoseconds = 0;
     for (const Job& job : jobs) {
-      nanoseconds +=
-          estimate_nanoseconds(job.problem, job.m, job.problem.batch.count, execution.machine.isa);
+      nanoseconds += estimate_nanoseconds(job.shape, {job.schedule.family, job.schedule.isa});
     }
     parallel_for(execution,
                  {threads, work, &team, static_cast<int64_t>(std::min(nanoseconds, 1e15))});
