@@ -108,6 +108,8 @@ void split_into_members(const FilterShape& shape, Problem& problem) {
       problem.group_strides[slot] =
           shape.member_step() * operand.col_stride / size_of(operand.type);
       operand.col_stride *= shape.column_step();
+    } else {
+      problem.group_strides[slot] = 0;
     }
   }
 }
