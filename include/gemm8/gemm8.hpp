@@ -297,12 +297,13 @@ void gemm(gemm8_layout layout, gemm8_transpose trans_a, gemm8_transpose trans_b,
 class Plan {
  public:
   Plan() = default;
-  explicit Plan(const Matmul& matmul, const gemm8_context& context = Context()) {
-    const gemm8_matmul_desc desc = matmul.c_desc();
-    gemm8_plan* plan = nullptr;
-    throw_on_error(gemm8_plan_create(&desc, &context, &plan));
-    handle_.reset(plan);
-  }
+  explicit Plan(const Matmul& matmul, const gemm8_context& context = Context())
+      : Plan(gemm8_plan_create, matmul.c_desc(), context) {}
+  explicit Plan(const Elementwise& pass, const gemm8_context& context = Context())
+      : Plan(gemm8_elementwise_plan_create, pass.c_desc(), context) {}
+  // For this plan, m counts images.
+  explicit Plan(const Convolution& convolution, const gemm8_context& context = Context())
+      : Plan(gemm8_convolution_plan_create, convolution.c_desc(), context) {}
 
   const gemm8_plan* get() const noexcept { return handle_.get(); }
   size_t workspace_size(int64_t max_m) const {
@@ -322,8 +323,26 @@ class Plan {
   struct Destroy {
     void operator()(gemm8_plan* plan) const noexcept { gemm8_plan_destroy(plan); }
   };
+
+  template <class Desc>
+  Plan(gemm8_status (*create)(const Desc*, const gemm8_context*, gemm8_plan**), const Desc& desc,
+       const gemm8_context& context) {
+    gemm8_plan* plan = nullptr;
+    throw_on_error(create(&desc, &context, &plan));
+    handle_.reset(plan);
+  }
+
   std::unique_ptr<gemm8_plan, Destroy> handle_;
 };
+
+// The values that Context::family takes.
+inline std::vector<const char*> family_names() {
+  std::vector<const char*> names;
+  for (int32_t index = 0; gemm8_family_name(index) != nullptr; ++index) {
+    names.push_back(gemm8_family_name(index));
+  }
+  return names;
+}
 
 }  // namespace gemm8
 

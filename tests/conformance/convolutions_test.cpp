@@ -1,8 +1,10 @@
 // Every small geometry of a convolution, against naive loops.
+#include <string>
 #include <vector>
 
 #include "tests/conformance/naive_convolution.hpp"
 #include "tests/support/effort.hpp"
+#include "tests/support/families.hpp"
 #include "tests/support/isa.hpp"
 #include "tests/support/status.hpp"
 
@@ -62,15 +64,33 @@ class Convolutions : public IsaTest {
       const bool has_small_caches = random.between(0, 3) == 0;
       context.l1_bytes = has_small_caches ? 4096 : 0;
       context.l2_bytes = has_small_caches ? 16384 : 0;
-      ASSERT_OK(convolution_.run(context)) << convolution_;
-      ASSERT_TRUE(convolution_.is_right())
-          << convolution_ << "; " << last_call().method << "; l1_bytes " << context.l1_bytes;
+      ASSERT_NO_FATAL_FAILURE(check_each_family());
     }
   }
 
   Random random;
+  int demanded_runs = 0;  // in a family that the library would not have chosen
 
  private:
+  // The library's choice, and then each other family of this ISA that takes the convolution.
+  void check_each_family() {
+    ASSERT_OK(convolution_.run(context)) << convolution_;
+    const std::string chosen = last_call().method;
+    ASSERT_TRUE(convolution_.is_right())
+        << convolution_ << "; " << chosen << "; l1_bytes " << context.l1_bytes;
+    for (const char* family : families_) {
+      if (family == chosen) continue;
+      const gemm8_status status = convolution_.run(with_family(context, family));
+      if (status == GEMM8_UNSUPPORTED) continue;
+      ASSERT_OK(status) << convolution_ << "; " << family;
+      ASSERT_STREQ(last_call().method, family) << convolution_;
+      ASSERT_TRUE(convolution_.is_right())
+          << convolution_ << "; " << family << "; l1_bytes " << context.l1_bytes;
+      ++demanded_runs;
+    }
+  }
+
+  const std::vector<const char*> families_ = families_of(isa());
   NaiveConvolution convolution_;
 };
 GEMM8_FOR_EACH_ISA(Convolutions);
@@ -85,6 +105,7 @@ TEST_P(Convolutions, EverySmallAxisAsHeightAndAsWidth) {
       check({other(), axis, channels});
     }
   }
+  EXPECT_TRUE(demanded_runs > 0 || isa() == GEMM8_ISA_PORTABLE || effort.is_least());
 }
 
 TEST_P(Convolutions, EveryPairOfTinyAxes) {

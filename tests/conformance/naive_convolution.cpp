@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <memory>
 
 #include "tests/support/oracle.hpp"
 
@@ -53,6 +54,7 @@ void NaiveConvolution::draw(const Geometry& geometry) {
   draw_output();
   draw_epilogue();
   packed_ = one_in(3) ? Packed() : Packed::filter(desc_);
+  is_planned_ = one_in(8);
   sum();
   accepted_output_.clear();
 }
@@ -118,6 +120,7 @@ void NaiveConvolution::draw_epilogue() {
   desc_.filter_scale = per_column(scales_.data());
   desc_.epilogue.bias = per_column(addends_.data());
   if (one_in(2)) desc_.post_ops = {post_op(GEMM8_OP_SUB, row_major(addends_.data()))};
+  if (one_in(4)) desc_.post_ops.push_back(post_op(GEMM8_OP_LINEAR, 0.75F, 3));
 }
 
 void NaiveConvolution::sum() {
@@ -167,13 +170,17 @@ gemm8_status NaiveConvolution::run(gemm8_context context) {
     desc.filter_scale = desc.filter_zero_point = {};  // they were packed too
   }
   std::ranges::copy(blank_output_, static_cast<std::byte*>(desc.output.data));
+  gemm8_plan* plan = nullptr;
   size_t bytes = 0;
-  if (const gemm8_status status = gemm8_convolution_workspace_size(&desc, &context, &bytes)) {
-    return status;
-  }
+  gemm8_status status = is_planned_ ? gemm8_convolution_plan_create(&desc, &context, &plan)
+                                    : gemm8_convolution_workspace_size(&desc, &context, &bytes);
+  const std::unique_ptr<gemm8_plan, void (*)(gemm8_plan*)> owner(plan, gemm8_plan_destroy);
+  if (plan != nullptr) status = gemm8_plan_workspace_size(plan, desc.batch, &bytes);
+  if (status != GEMM8_OK) return status;
   context.workspace = std::memset(workspace_.place(bytes, guard_), 0x55, bytes);
   context.workspace_size = bytes;
-  return gemm8_convolution(&desc, &context);
+  return is_planned_ ? gemm8_plan_run(plan, desc.batch, desc.input.data, desc.output.data, &context)
+                     : gemm8_convolution(&desc, &context);
 }
 
 testing::AssertionResult NaiveConvolution::is_right() {
@@ -215,7 +222,8 @@ std::ostream& operator<<(std::ostream& stream, const NaiveConvolution& convoluti
                 << " with strides " << desc.output.row_stride << " and " << desc.output.col_stride
                 << "; forms of the zero points " << desc.input_zero_point.form << " and "
                 << desc.filter_zero_point.form << ", of the offset " << desc.epilogue.offset.form
-                << "; " << desc.post_ops.size() << " post-ops";
+                << "; " << desc.post_ops.size() << " post-ops"
+                << (convolution.is_planned_ ? "; planned" : "");
 }
 
 }  // namespace gemm8::test

@@ -38,7 +38,7 @@ struct Geometry {
 class NaiveConvolution {
  public:
   // Takes a geometry, and draws all the rest: the number of images, the types, the zero points,
-  // whether the filter is packed, the layouts, the epilogue and the data.
+  // whether the filter is packed and a plan is used, the layouts, the epilogue and the data.
   void draw(const Geometry& geometry);
 
   // Runs the latest convolution on a fresh output.
@@ -64,6 +64,7 @@ class NaiveConvolution {
   Guard guard_ = Guard::after;
   Convolution desc_;  // with a plain filter
   Packed packed_;     // if set, runs use it instead
+  bool is_planned_ = false;
   int32_t input_zero_point_ = 0;
   std::vector<int32_t> filter_zero_points_, offsets_, sums_;
   std::vector<float> scales_, addends_;
