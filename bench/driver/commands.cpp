@@ -3,10 +3,13 @@
 
 #include <chrono>
 
+#include "bench/driver/case/skip_reasons.hpp"
 #include "bench/driver/generate/generate.hpp"
 #include "bench/driver/generate/shrink.hpp"
+#include "bench/driver/report/csv.hpp"
 #include "bench/driver/report/json.hpp"
 #include "bench/driver/report/junit.hpp"
+#include "bench/driver/report/plot.hpp"
 #include "bench/driver/report/progress.hpp"
 #include "bench/driver/report/text.hpp"
 
@@ -25,6 +28,18 @@ void require_expectations(const CaseList& cases, const Selection& selection,
   }
 }
 
+std::string to_output(const Record& record, const Reports& reports) {
+  if (reports.json) return to_json(record) + "\n";
+  return reports.csv ? to_csv(record) : to_text(record, reports.verbose);
+}
+
+void warn_that_nothing_ran(std::string reason) {
+  if (reason == skip_reason::kFloatGemm)
+    reason += "; benchdnn's default type is f32, so try --dt=u8:s8:f32";
+  std::fflush(stdout);
+  std::fprintf(stderr, "gemm8: no case ran%s%s\n", reason.empty() ? "" : ": ", reason.c_str());
+}
+
 }  // namespace
 
 CaseList select_cases(const Selection& selection, uint64_t seed) {
@@ -35,11 +50,15 @@ CaseList select_cases(const Selection& selection, uint64_t seed) {
   for (const std::string& warning : cases.warnings) {
     std::fprintf(stderr, "gemm8: %s\n", warning.c_str());
   }
-  for (int64_t i = 0; i < selection.random; ++i) cases.add(random_case(seed, i), "--random", i + 1);
+  for (int64_t i = 0; i < selection.random; ++i) {
+    const auto draw = selection.random_is_bare ? random_bare_product : random_case;
+    cases.add(draw(seed, i), "--random", i + 1);
+  }
   if (selection.pairs) {
     int64_t number = 0;
     for (const Case& c : all_pairs(seed)) cases.add(c, "--pairs", ++number);
   }
+  if (selection.merges) cases.merge();
   return cases;
 }
 
@@ -48,7 +67,10 @@ int run_cases(const Selection& selection, const Settings& settings, const Report
   if (settings.expected) require_expectations(cases, selection, *settings.expected);
   std::optional<JunitFile> junit;
   if (!reports.junit_path.empty()) junit.emplace(reports.junit_path);
+  std::optional<PlotFile> plot;
+  if (!reports.plot_path.empty()) plot.emplace(reports.plot_path);
 
+  if (reports.csv) std::fputs(csv_header().c_str(), stdout);
   Runner runner(settings);
   Tally tally;
   Progress progress((cases.size() + selection.shards - 1 - selection.shard) / selection.shards);
@@ -66,9 +88,9 @@ int run_cases(const Selection& selection, const Settings& settings, const Report
         record.shrunk_line = to_line(shrink(c, runner));
       }
       tally.add(record);
+      if (plot) plot->add(record);
       if (junit) junit->add(record, elapsed.count() / static_cast<double>(results.size()));
-      const std::string text =
-          reports.json ? to_json(record) + "\n" : to_text(record, reports.verbose);
+      const std::string text = to_output(record, reports);
       if (text.empty()) continue;
       progress.clear();
       std::fputs(text.c_str(), stdout);
@@ -76,9 +98,13 @@ int run_cases(const Selection& selection, const Settings& settings, const Report
     }
   }
   progress.clear();
-  if (!reports.json) std::fputs(tally.summary().c_str(), stdout);
+  if (!reports.json && !reports.csv) std::fputs(tally.summary().c_str(), stdout);
   if (junit) junit->save();
-  return tally.count(Status::failed) > 0 ? kExitFailed : 0;
+  if (plot) plot->save();
+  if (tally.count(Status::failed) > 0) return kExitFailed;
+  if (tally.count(Status::passed) + tally.count(Status::mistrusted) > 0) return 0;
+  warn_that_nothing_ran(tally.main_skip_reason());
+  return reports.requires_run ? kExitFailed : 0;
 }
 
 int list_cases(const Selection& selection, uint64_t seed, bool json) {

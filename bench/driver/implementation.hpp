@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "bench/driver/api.hpp"
 #include "bench/driver/data/problem.hpp"
 
 namespace gemm8::driver {
@@ -16,19 +17,26 @@ class Unsupported : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+inline void require_support(bool is_supported, const char* what_is_lacking) {
+  if (!is_supported) throw Unsupported(what_is_lacking);
+}
+
 // Writes the problem's outputs, as often as it is called. It may refer to the problem.
 using Run = std::function<void()>;
 
+// Does what is not timed, such as packing B. The context has the threads (never 0) and the ISA.
+// Any exception but Unsupported, here or in the run, fails the case.
+using Prepare = std::function<Run(Problem&, const gemm8_context&)>;
+
 struct Implementation {
   std::string name;
-  // Does what is not timed, such as packing B. The context has the threads (never 0) and the ISA
-  // (0 unless one is demanded). Any exception but Unsupported, here or in the run, fails the case.
-  std::function<Run(Problem&, const gemm8_context&)> prepare;
-  bool calls_gemm8 = false;  // so gemm8_get_last_call() says how a run went
+  Prepare prepare;
+  const Api* api = nullptr;     // of a build of gemm8, which can say how a run went
+  bool is_bare_kernel = false;  // it would skip nearly all of the usual random cases
 };
 
 // gemm8, through the entry and with the packing that the case names.
-Implementation library();
+Implementation library(const Api& api = kLinked, const std::string& name = "gemm8");
 
 // Those of bench/peers, which defines this when it is built.
 std::vector<Implementation> peer_implementations();

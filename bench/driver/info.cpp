@@ -2,13 +2,12 @@
 #include <cstdio>
 
 #include "bench/driver/commands.hpp"
-#include "bench/driver/library.hpp"
 
 namespace gemm8::driver {
 
 int show_info() {
   gemm8_host_info host{.size = sizeof host};
-  require_ok(gemm8_get_host_info(&host));
+  kLinked.check(gemm8_get_host_info(&host));
   const gemm8_isa chosen = gemm8_get_isa();
   std::printf("version: %s\ncpu: %s\n", gemm8_version(), host.cpu_name);
   std::printf("caches: L1 %ld KiB, L2 %ld KiB, L3 %ld KiB\n", host.l1_bytes >> 10,

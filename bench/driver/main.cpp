@@ -1,9 +1,11 @@
 // The command line of the program gemm8.
 #include <CLI/CLI.hpp>
 #include <charconv>
+#include <filesystem>
 
 #include "bench/driver/case/text.hpp"
 #include "bench/driver/commands.hpp"
+#include "bench/driver/loaded.hpp"
 #include "bench/driver/report/json.hpp"
 
 namespace gemm8::driver {
@@ -21,7 +23,10 @@ struct Options {
   std::string shard = "0/1";
   std::string seed = "0";
   std::string implementation = "gemm8";
+  std::string versus;
   std::string expect;
+  std::string cold_cache = "none";
+  double at_least = 0;
   int32_t threads = 0;
   double seconds = 0.1;
   double gibibytes = 0;
@@ -49,6 +54,7 @@ void add_options(CLI::App& command, Options& o) {
   command.add_option("--random", o.selection.random, "Add this many random cases")
       ->check(CLI::Range(int64_t{1}, kMostRandomCases));
   command.add_flag("--pairs", o.selection.pairs, "Add cases with every pair of options");
+  command.add_flag("--merge", o.selection.merges, "Run equal cases once, weighted by their count");
   command.add_option("--shard", o.shard, "Only the cases whose index modulo N is I")
       ->type_name("I/N");
   command.add_option("--seed", o.seed, "For the data and for generated cases (0)")->type_name("N");
@@ -63,13 +69,32 @@ void add_options(CLI::App& command, Options& o) {
 }
 
 void add_run_options(CLI::App& command, Options& o) {
-  command.add_option("--impl", o.implementation, "A peer to run instead of gemm8");
+  command.add_option("--impl", o.implementation,
+                     "A shared library or a peer to run instead of gemm8");
   command.add_option("--guard", o.guard, "The side of each buffer with a guard page")
       ->transform(CLI::IsMember({"after", "before"}, CLI::ignore_case));
   command.add_option("--expect", o.expect, "Compare with the checksums of an earlier --json run")
       ->type_name("FILE");
   command.add_option("--junit", o.reports.junit_path, "Write JUnit XML too")->type_name("FILE");
+  command.add_flag("--csv", o.reports.csv, "Print a row for each case, and nothing else")
+      ->excludes("--json");
+  command.add_flag("--require-run", o.reports.requires_run, "Fail if every case is skipped");
   command.add_flag("-v,--verbose", o.reports.verbose, "Print passed and skipped cases too");
+}
+
+void add_perf_options(CLI::App& perf, Options& o) {
+  perf.add_option("--time", o.seconds, "Seconds to spend on each case (0.1)")
+      ->check(CLI::Range(0.0, 3600.0));
+  // benchdnn's "+tlb" asks for what happens anyway.
+  perf.add_option("--cold-cache", o.cold_cache, "What each call finds out of the caches (none)")
+      ->transform(CLI::IsMember({"none", "wei", "all"}, CLI::ignore_case))
+      ->transform([](const std::string& text) { return text.substr(0, lower(text).find("+tlb")); });
+  perf.add_option("--plot", o.reports.plot_path, "Draw the speeds under this machine's limits")
+      ->type_name("FILE.svg");
+  perf.add_option("--versus", o.versus, "Alternate with this, as for --impl, and give the ratio");
+  perf.add_option("--at-least", o.at_least, "Fail a case whose ratio is lower")
+      ->check(CLI::Range(0.001, 1000.0))
+      ->needs("--versus");
 }
 
 std::optional<uint64_t> whole_number(std::string_view text) {
@@ -97,7 +122,12 @@ Selection selection_from(const Options& o, const CLI::App& command) {
   return selection;
 }
 
-Implementation implementation_named(const std::string& name) {
+Implementation implementation_named(const char* option, const std::string& name) {
+  if (name.find('/') != std::string::npos) return load_implementation(name);
+  if (name.find(".so") != std::string::npos) {
+    std::error_code ignored;
+    return load_implementation(std::filesystem::exists(name, ignored) ? "./" + name : name);
+  }
   std::vector<Implementation> known = {library()};
 #ifdef GEMM8_HAS_PEERS
   for (const Implementation& peer : peer_implementations()) known.push_back(peer);
@@ -107,8 +137,8 @@ Implementation implementation_named(const std::string& name) {
     if (implementation.name == name) return implementation;
     names += (names.empty() ? "" : ", ") + implementation.name;
   }
-  throw InputError("--impl=" + name + ": this build has " + names +
-                   (known.size() > 1 ? "" : " alone; docs/driver.md says how to add the peers"));
+  throw InputError(option + ('=' + name) +
+                   ": name a shared library, such as ./libmine.so, or one of: " + names);
 }
 
 // Code for any ISA can be shown, but `all` runs only those that the host has.
@@ -122,7 +152,8 @@ std::vector<gemm8_isa> isas_named(const std::string& name, bool runs) {
 }
 
 Settings settings_from(const Options& o, const std::string& command) {
-  Settings settings{.implementation = implementation_named(o.implementation), .threads = o.threads};
+  Settings settings{.implementation = implementation_named("--impl", o.implementation),
+                    .threads = o.threads};
   const auto seed = whole_number(o.seed);
   if (!seed) throw InputError("--seed must be a whole number from 0 to 2^64 - 1");
   settings.data.seed = *seed;
@@ -130,12 +161,16 @@ Settings settings_from(const Options& o, const std::string& command) {
   // Buffers that start at a guard page are aligned, as those of a tuned caller are.
   if (o.guard.empty() ? command == "perf" : o.guard == "before")
     settings.data.guard = Guard::before;
-  if (settings.implementation.calls_gemm8) {
+  if (settings.implementation.api != nullptr) {
     settings.isas = isas_named(o.isa, command != "dump");
   } else if (!o.isa.empty()) {
     std::fputs("gemm8: --isa has no effect on a peer, which picks its own\n", stderr);
   }
-  if (command == "perf") settings.time_for = o.seconds;
+  const ColdCache cold = o.cold_cache == "wei" ? ColdCache::weights : ColdCache::all;
+  if (command == "perf")
+    settings.timing = {o.seconds, o.cold_cache == "none" ? ColdCache::none : cold};
+  if (!o.versus.empty()) settings.versus = implementation_named("--versus", o.versus);
+  settings.at_least = o.at_least;
   if (o.gibibytes > 0) settings.memory_limit = o.gibibytes * 0x1p30;
   if (!o.expect.empty()) settings.expected = read_expectations(o.expect, settings.data);
   return settings;
@@ -170,14 +205,13 @@ int run_program(int argc, char** argv) {
   CLI::App* dump = app.add_subcommand("dump", "Disassemble the kernels of each case");
   CLI::App* info = app.add_subcommand("info", "Show the CPU, the chosen ISA and the reasons");
   for (CLI::App* command : {check, perf, list, dump}) add_options(*command, o);
-  for (CLI::App* command : {check, perf}) add_run_options(*command, o);
   for (CLI::App* command : {check, perf, list}) {
     command->add_flag("--json", o.reports.json, "Print an object for each case, and nothing else");
   }
+  for (CLI::App* command : {check, perf}) add_run_options(*command, o);
+  add_perf_options(*perf, o);
   check->add_flag("--shrink", o.reports.shrink, "Reduce failing cases, as with generated ones")
       ->excludes("--expect");
-  perf->add_option("--time", o.seconds, "Seconds to spend on each case (0.1)")
-      ->check(CLI::Range(0.0, 3600.0));
   try {
     app.parse(arguments_for_parser(argc, argv));
   } catch (const CLI::ParseError& error) {
@@ -188,16 +222,21 @@ int run_program(int argc, char** argv) {
   }
 
   if (info->parsed()) return show_info();
-  // A check of several threads must run on several, even where one would be faster.
-  if (check->parsed()) setenv("GEMM8_DYNAMIC", "0", 0);
+  // A check of several threads must run on several, even where one would be faster. So must
+  // both sides of a comparison, or each would choose by its own luck.
+  if (check->parsed() || !o.versus.empty()) setenv("GEMM8_DYNAMIC", "0", 0);
   const CLI::App& command = *app.get_subcommands().front();
-  const Selection selection = selection_from(o, command);
+  Selection selection = selection_from(o, command);
   const Settings settings = settings_from(o, command.get_name());
+  selection.random_is_bare = settings.implementation.is_bare_kernel;
   if (list->parsed()) return list_cases(selection, settings.data.seed, o.reports.json);
   warn_of_environment();
   if (dump->parsed()) return dump_kernels(selection, settings);
-  o.reports.shrink |=
-      (selection.random > 0 || selection.pairs) && check->parsed() && o.expect.empty();
+  const bool is_foreign = settings.implementation.api == nullptr &&
+                          settings.implementation.name.find('/') != std::string::npos;
+  o.reports.shrink |= (selection.random > 0 || selection.pairs || is_foreign) && check->parsed() &&
+                      o.expect.empty();
+  o.reports.requires_run |= o.at_least > 0;  // a gate that compared nothing must not pass
   return run_cases(selection, settings, o.reports);
 }
 

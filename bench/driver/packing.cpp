@@ -6,60 +6,59 @@
 #include <cstdlib>
 #include <system_error>
 
-#include "bench/driver/library.hpp"
-
 namespace gemm8::driver {
 namespace {
 
 using Handle = std::shared_ptr<gemm8_packed>;
 
 template <class Create>
-Handle handle_from(const Create& create) {
+Handle handle_from(const Api& api, const Create& create) {
   gemm8_packed* packed = nullptr;
-  require_ok(create(&packed));
-  return {packed, gemm8_packed_destroy};
+  api.check(create(&packed));
+  return {packed, api.packed_destroy};
 }
 
-Handle through_memory(const Handle& packed) {
+Handle through_memory(const Api& api, const Handle& packed) {
   gemm8_packed_info info{.size = sizeof info};
-  require_ok(gemm8_packed_get_info(packed.get(), &info));
+  api.check(api.packed_get_info(packed.get(), &info));
   std::vector<std::byte> bytes(info.bytes);
-  require_ok(gemm8_packed_serialize(packed.get(), bytes.data(), bytes.size()));
+  api.check(api.packed_serialize(packed.get(), bytes.data(), bytes.size()));
   return handle_from(
-      [&](auto out) { return gemm8_packed_deserialize(bytes.data(), bytes.size(), 0, out); });
+      api, [&](auto out) { return api.packed_deserialize(bytes.data(), bytes.size(), 0, out); });
 }
 
-Handle through_file(const Handle& packed) {
+Handle through_file(const Api& api, const Handle& packed) {
   const char* directory = std::getenv("TMPDIR");
   std::string path = std::string(directory != nullptr ? directory : "/tmp") + "/gemm8-XXXXXX";
   const int file = mkstemp(path.data());
   if (file < 0) throw std::system_error(errno, std::generic_category(), "cannot create " + path);
   close(file);
-  return handle_from([&](auto out) {
-    gemm8_status status = gemm8_packed_save(packed.get(), path.c_str());
-    if (status == GEMM8_OK) status = gemm8_packed_load(path.c_str(), out);
+  return handle_from(api, [&](auto out) {
+    gemm8_status status = api.packed_save(packed.get(), path.c_str());
+    if (status == GEMM8_OK) status = api.packed_load(path.c_str(), out);
     unlink(path.c_str());
     return status;
   });
 }
 
-Handle delivered(const Handle& packed, Weights way) {
-  if (way == Weights::serialized) return through_memory(packed);
-  return way == Weights::mapped ? through_file(packed) : packed;
+Handle delivered(const Api& api, const Handle& packed, Weights way) {
+  if (way == Weights::serialized) return through_memory(api, packed);
+  return way == Weights::mapped ? through_file(api, packed) : packed;
 }
 
 }  // namespace
 
-PackedProduct pack(const Problem& problem, const Product& product) {
+PackedProduct pack(const Api& api, const Problem& problem, const Product& product) {
   const Case& spec = problem.spec;
   PackedProduct result{product.desc};
   if (spec.weights == Weights::plain) return result;
-  result.weights = delivered(
-      handle_from([&](auto out) { return gemm8_pack(&product.weights, out); }), spec.weights);
+  result.weights =
+      delivered(api, handle_from(api, [&](auto out) { return api.pack(&product.weights, out); }),
+                spec.weights);
   if (spec.shortlist_from > 0) {
-    result.weights = handle_from([&](auto out) {
-      return gemm8_packed_select(result.weights.get(), product.shortlist.data(),
-                                 std::ssize(product.shortlist), out);
+    result.weights = handle_from(api, [&](auto out) {
+      return api.packed_select(result.weights.get(), product.shortlist.data(),
+                               std::ssize(product.shortlist), out);
     });
   }
   result.desc.packed_b = result.weights.get();
@@ -69,14 +68,15 @@ PackedProduct pack(const Problem& problem, const Product& product) {
   return result;
 }
 
-Packed<gemm8_convolution_desc> pack_filter(const Problem& problem) {
+Packed<gemm8_convolution_desc> pack_filter(const Api& api, const Problem& problem) {
   Packed<gemm8_convolution_desc> result{problem.convolution};
   if (problem.spec.weights == Weights::plain) return result;
   gemm8_convolution_desc source = problem.convolution;
   gemm8_convolution_desc& without = problem.spec.pack_operands ? result.desc : source;
   without.filter_scale = without.filter_zero_point = {};
-  result.weights = delivered(handle_from([&](auto out) { return gemm8_pack_filter(&source, out); }),
-                             problem.spec.weights);
+  result.weights =
+      delivered(api, handle_from(api, [&](auto out) { return api.pack_filter(&source, out); }),
+                problem.spec.weights);
   result.desc.filter = nullptr;
   result.desc.packed_filter = result.weights.get();
   return result;

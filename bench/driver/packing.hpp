@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "bench/driver/api.hpp"
 #include "bench/driver/data/problem.hpp"
 
 namespace gemm8::driver {
@@ -14,7 +15,7 @@ struct Packed {
 };
 using PackedProduct = Packed<gemm8_matmul_desc>;
 
-PackedProduct pack(const Problem& problem, const Product& product);
-Packed<gemm8_convolution_desc> pack_filter(const Problem& problem);
+PackedProduct pack(const Api& api, const Problem& problem, const Product& product);
+Packed<gemm8_convolution_desc> pack_filter(const Api& api, const Problem& problem);
 
 }  // namespace gemm8::driver

@@ -5,18 +5,16 @@
 #include <unistd.h>
 
 #include <array>
-#include <chrono>
 #include <cmath>
 
 #include "bench/driver/case/read.hpp"
+#include "bench/driver/case/text.hpp"
 #include "bench/driver/data/signals.hpp"
-#include "bench/driver/library.hpp"
 
 namespace gemm8::driver {
 namespace {
 
 constexpr int64_t kFewestToMistrust = 64;
-constexpr int kFewestTimedCalls = 3;
 
 Result& set(Result& result, Status status, std::string reason) {
   result.status = status;
@@ -53,22 +51,13 @@ std::string describe(const ref::Verdict& verdict, const ref::Mismatch& wrong, co
                      shown(wrong.got), right, verdict.wrong, verdict.elements);
 }
 
-double best_time(Problem& problem, const Run& run, double budget) {
-  const auto now = [] {
-    const auto time = std::chrono::steady_clock::now().time_since_epoch();
-    return std::chrono::duration<double>(time).count();
-  };
-  // Results that feed back would drift towards infinities or denormals.
-  const bool needs_reset = problem.reads_outputs();
-  const double end = now() + budget;
-  double best = HUGE_VAL;
-  for (int64_t calls = 0; calls < kFewestTimedCalls || now() < end; ++calls) {
-    if (needs_reset) problem.reset_outputs();
-    const double start = now();
-    run();
-    best = std::min(best, now() - start);
-  }
-  return std::max(best, 1e-9);
+// For a shell.
+std::string quoted(std::string_view word) {
+  if (escape_name(word) == word && word.find('*') == std::string_view::npos)
+    return std::string(word);
+  std::string text = "'";
+  for (const char c : printable(word)) text += c == '\'' ? "'\\''" : std::string(1, c);
+  return text + "'";
 }
 
 }  // namespace
@@ -131,6 +120,7 @@ Result Runner::run_on(gemm8_isa isa, const Case& c, std::optional<Problem>& prob
     execute(*problem, result);
     if (result.status == Status::passed) judge(*problem, first, result);
   } catch (const Unsupported& unsupported) {
+    result.checksum.reset();
     set(result, Status::skipped, unsupported.what());
   } catch (const std::bad_alloc&) {
     set(result, Status::skipped, "the memory for its data could not be had");
@@ -154,18 +144,35 @@ void Runner::execute(Problem& problem, Result& result) const {
     run();
   });
   result.checksum = problem.checksum();
-  if (settings_.implementation.calls_gemm8) {
+  if (const Api* api = settings_.implementation.api) {
     gemm8_call_info info{.size = sizeof info};
-    require_ok(gemm8_get_last_call(&info));
+    api->check(api->get_last_call(&info));
     result.isa = info.isa;
     result.method = info.method;
   }
   if (fault.empty()) fault = problem.check_padding();
   if (!fault.empty()) {
     set(result, Status::failed, "the call " + fault);
-  } else if (settings_.time_for) {
-    result.seconds = best_time(problem, run, *settings_.time_for);
+  } else if (settings_.timing) {
+    time(problem, context, std::move(run), result);
   }
+}
+
+void Runner::time(Problem& problem, const gemm8_context& context, Run run, Result& result) const {
+  const Timing timing = settings_.timing.value_or(Timing{});
+  if (!settings_.versus) {
+    result.seconds = best_time(problem, run, context.num_threads, timing);
+    return;
+  }
+  run = {};  // frees its packed weights
+  const auto [ratio, seconds] = compare(problem, context, settings_.implementation,
+                                        *settings_.versus, timing, settings_.at_least);
+  result.ratio = ratio;
+  result.seconds = seconds;
+  if (ratio.median >= settings_.at_least) return;
+  set(result, Status::failed,
+      fmt::format("its speed is {:.3f} ({:.3f} to {:.3f}) of that of {}, below {}", ratio.median,
+                  ratio.low, ratio.high, printable(settings_.versus->name), settings_.at_least));
 }
 
 void Runner::judge(const Problem& problem, const Result* first, Result& result) {
@@ -181,7 +188,7 @@ void Runner::judge(const Problem& problem, const Result* first, Result& result) 
     const Expectation& expected = settings_.expected->at(to_line(problem.spec));
     if (expected.checksum != result.checksum) return differs(expected.checksum, "--expect has");
     if (expected.status != Status::passed) set(result, expected.status, "as in the earlier run");
-  } else if (!settings_.time_for) {
+  } else if (!settings_.timing) {
     const ref::Verdict verdict = consult(oracle_, problem);
     if (verdict.first_wrong) {
       set(result, Status::failed, describe(verdict, *verdict.first_wrong, problem.spec));
@@ -205,13 +212,17 @@ Result check_case(const Case& c, Settings settings) {
 
 std::string command_to_repeat(const std::string& line, const Result& result,
                               const Settings& settings) {
-  std::string command = "gemm8 check";
-  if (settings.implementation.calls_gemm8) {
+  std::string command = result.ratio ? "gemm8 perf" : "gemm8 check";
+  if (result.ratio && settings.versus) {
+    command +=
+        fmt::format(" --versus={} --at-least={}", quoted(settings.versus->name), settings.at_least);
+  }
+  if (settings.implementation.api != &kLinked)
+    command += " --impl=" + quoted(settings.implementation.name);
+  if (settings.implementation.api != nullptr) {
     // It takes more than one ISA to see that they differ.
     command +=
         fmt::format(" --isa={}", settings.isas.size() > 1 ? "all" : gemm8_isa_name(result.isa));
-  } else {
-    command += " --impl=" + settings.implementation.name;
   }
   command += fmt::format(" --threads={}", result.threads);
   const DataOptions& data = settings.data;

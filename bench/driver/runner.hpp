@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "bench/driver/implementation.hpp"
+#include "bench/driver/versus.hpp"
 #include "ref/oracle.hpp"
 
 namespace gemm8::driver {
@@ -24,6 +24,7 @@ struct Result {
   int32_t threads = 0;
   std::optional<uint64_t> checksum;  // if it ran
   std::optional<double> seconds;     // if it was timed: the best call
+  std::optional<Ratio> ratio;        // if it was compared
 };
 
 // What an earlier run found, by the case's line.
@@ -42,7 +43,9 @@ struct Settings {
   std::vector<gemm8_isa> isas = {GEMM8_ISA_AUTO};
   int32_t threads = 0;                   // 0: the library's default
   std::optional<Expectations> expected;  // stands in for the oracle
-  std::optional<double> time_for;        // seconds of calls to time, with no oracle
+  std::optional<Timing> timing;          // calls are timed, with no oracle
+  std::optional<Implementation> versus;  // timed in alternation with the implementation
+  double at_least = 0;                   // a lower ratio fails
   double memory_limit = usable_memory() * 0.75;
 };
 
@@ -58,6 +61,7 @@ class Runner {
  private:
   Result run_on(gemm8_isa isa, const Case& c, std::optional<Problem>& problem, const Result* first);
   void execute(Problem& problem, Result& result) const;
+  void time(Problem& problem, const gemm8_context& context, Run run, Result& result) const;
   void judge(const Problem& problem, const Result* first, Result& result);
 
   Settings settings_;

@@ -19,9 +19,9 @@ void demand_isa(gemm8_isa isa, void (*cap_isa)(gemm8_isa), gemm8_isa& cap) {
   cap = isa;
 }
 
-using Prepare = std::vector<Call> (*)(const Problem&, const Options&);
+using PrepareCalls = std::vector<Call> (*)(const Problem&, const Options&);
 
-Implementation implementation(const char* name, Prepare prepare, void (*cap_isa)(gemm8_isa)) {
+Implementation implementation(const char* name, PrepareCalls prepare, void (*cap_isa)(gemm8_isa)) {
   return {name,
           [=, cap = gemm8_isa{GEMM8_ISA_AUTO}](Problem& problem,
                                                const gemm8_context& context) mutable -> Run {

@@ -140,4 +140,6 @@ def update_smoke_checksums() -> None:
     for outcome in outcomes:
         if outcome.status != "passed":
             raise RuntimeError(f"{outcome.name}: {outcome.status}\n{outcome.detail}")
-    SMOKE_CHECKSUMS.write_text("".join(line + "\n" for line in json_lines(output)))
+    # The checksums hold for every CPU and build, so the file names neither.
+    lines = (line.partition(',"cpu":')[0] + "}\n" for line in json_lines(output))
+    SMOKE_CHECKSUMS.write_text("".join(lines))

@@ -57,7 +57,7 @@ Implementation saturating_dot_step() {
     }
     const gemm8_elementwise_desc rest{sizeof rest, d.m,       d.n, {sums.data(), GEMM8_S32},
                                       d.c,         d.b_scale, {},  d.epilogue};
-    require_ok(gemm8_elementwise(&rest, &context));
+    kLinked.check(gemm8_elementwise(&rest, &context));
   });
 }
 
@@ -87,13 +87,13 @@ Implementation ties_away_from_zero() {
     const gemm8_output c = std::exchange(d.c, {x.data(), GEMM8_F32});
     const ref::Grid scale = ref::Locator{}.floats(std::exchange(d.epilogue.c_scale, {}));
     const ref::Grid zero = ref::Locator{}.integers(std::exchange(d.epilogue.c_zero_point, {}));
-    require_ok(gemm8_matmul(&d, &context));
+    kLinked.check(gemm8_matmul(&d, &context));
     for (int64_t at = 0; at < d.m * d.n; ++at) {
       const auto [i, j] = std::div(at, d.n);
       x[at] = std::round(x[at] / scale.at<float>(i, j, 1)) + zero.at<float>(i, j);
     }
     const gemm8_elementwise_desc store{sizeof store, d.m, d.n, {x.data(), GEMM8_F32}, c};
-    require_ok(gemm8_elementwise(&store, &context));
+    kLinked.check(gemm8_elementwise(&store, &context));
   });
 }
 
@@ -101,7 +101,7 @@ Implementation dropped_post_op() {
   const auto applies = [](const Case& c) { return c.post_ops.size() > 1; };
   return on_single_products("dropping", applies, [](gemm8_matmul_desc d, const auto& context) {
     --d.epilogue.post_op_count;
-    require_ok(gemm8_matmul(&d, &context));
+    kLinked.check(gemm8_matmul(&d, &context));
   });
 }
 

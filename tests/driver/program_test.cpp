@@ -1,63 +1,12 @@
-// The program gemm8, run as a user runs it.
-#include <gtest/gtest.h>
-#include <sys/wait.h>
+// The commands, their files and their reports.
+#include "tests/driver/program.hpp"
 
-#include <fstream>
-#include <sstream>
+#include <array>
 
-#include "gemm8/gemm8.h"
-#include "tests/support/paths.hpp"
+#include "bench/driver/report/progress.hpp"
 
+namespace gemm8::test {
 namespace {
-
-#define EXPECT_HAS(text, part) EXPECT_PRED_FORMAT2(testing::IsSubstring, part, text)
-
-constexpr const char* kCases =
-    "r n n 9 20 20 20 *:bias=f32,gelu_tanh,clip\n"
-    "r n n n n 4 4 4 4 4 4 f32f32f32of32\n";
-
-class Program : public testing::Test {
- protected:
-  void SetUp() override {
-    directory_ = testing::TempDir() + "gemm8-XXXXXX";
-    ASSERT_NE(mkdtemp(directory_.data()), nullptr);
-    write("cases.txt", kCases);
-  }
-  void TearDown() override { std::filesystem::remove_all(directory_); }
-
-  void write(const std::string& name, const std::string& text) const {
-    std::ofstream(directory_ + "/" + name) << text;
-  }
-
-  std::string read(const std::string& name) const {
-    std::ostringstream text;
-    text << std::ifstream(directory_ + "/" + name).rdbuf();
-    return text.str();
-  }
-
-  // Returns the exit status, and sets the three members below.
-  int run(const std::string& arguments, const std::string& environment = "") {
-    const std::string command = "cd '" + directory_ + "' && " + environment + " '" +
-                                gemm8::test::binary_path("gemm8") + "' " + arguments +
-                                " >out 2>err";
-    const int status = std::system(command.c_str());
-    out = read("out");
-    err = read("err");
-    lines.clear();
-    std::istringstream stream(out);
-    for (std::string line; std::getline(stream, line);) lines.push_back(line);
-    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
-  }
-
-  std::string last_line() const { return lines.empty() ? "" : lines.back(); }
-
-  std::string out;
-  std::string err;
-  std::vector<std::string> lines;
-
- private:
-  std::string directory_;
-};
 
 TEST_F(Program, CheckEndsWithTheCounts) {
   EXPECT_EQ(run("check cases.txt"), 0);
@@ -225,6 +174,66 @@ TEST_F(Program, PerfGivesEachTimeAndATotal) {
   EXPECT_NEAR(field("seconds") * field("gops") * 1e9, 2 * 10 * 20 * 50, 1e-3);
 }
 
+TEST_F(Program, SaysWhenNothingRan) {
+  EXPECT_EQ(run("check 2x3:3x4"), 0);
+  EXPECT_HAS(err, "no case ran: float GEMM; benchdnn's default type is f32");
+  EXPECT_EQ(run("check --require-run --isa=avx2 cases.txt", "GEMM8_MAX_ISA=portable"), 1);
+  EXPECT_EQ(run("check --require-run cases.txt"), 0);
+}
+
+TEST_F(Program, MergedCallsWeighInTheTotal) {
+  ASSERT_EQ(
+      run("list --merge 3x5x7 2x2x2 3x5x7 --case='r n n n r 3 5 7 - - - u8s8s32of32:calls=8'"), 0);
+  ASSERT_EQ(lines.size(), 2U);
+  EXPECT_HAS(lines[0], "calls=10");
+  ASSERT_EQ(run("perf --time=0 --case='" + lines[0] + "'"), 0);
+  EXPECT_NEAR(std::stod(lines.at(1)), 10 * std::stod(lines[0]), 0.006);
+}
+
+TEST_F(Program, CsvKeepsTextAndReadsBack) {
+  write("named.txt", std::string(kCases) + "r n n n r 3 5 7 - - - u8s8s32of32:name='=1+\"a\",b'\n");
+  ASSERT_EQ(run("perf --time=0 --csv named.txt"), 0);
+  ASSERT_EQ(lines.size(), 15U);
+  EXPECT_HAS(last_line(), R"("'=1+""a"",b",gemm,3,5,7,1,passed,)");
+  write("times.csv", out);
+  ASSERT_EQ(run("list named.txt"), 0);
+  const std::string cases = out;
+  EXPECT_EQ(run("list times.csv"), 0);
+  EXPECT_EQ(out, cases);
+  EXPECT_EQ(err, "");
+}
+
+TEST_F(Program, JsonNamesTheCpuAndTheBuild) {
+  gemm8_host_info host{.size = sizeof host};
+  ASSERT_EQ(gemm8_get_host_info(&host), GEMM8_OK);
+  EXPECT_EQ(run("perf --time=0 --json --cold-cache=WEI+tlb:1G 3x5x7"), 0);
+  EXPECT_HAS(out,
+             std::string(R"("cpu":")") + host.cpu_name + R"(","build":"gemm8 )" + gemm8_version());
+  EXPECT_EQ(err, "");
+  EXPECT_EQ(run("perf --cold-cache=custom 3x5x7"), 2);
+}
+
+TEST_F(Program, PlotsEachCaseUnderTheLimits) {
+  EXPECT_EQ(run("perf --time=0 --plot=roof.svg '3x5x7_n<a>' 64x64x64_nb 0x4x4_nempty"), 0);
+  const std::string svg = read("roof.svg");
+  EXPECT_HAS(svg, "GOPS: &lt;a&gt;</title>");
+  EXPECT_HAS(svg, "GOPS: b</title>");
+  EXPECT_HAS(svg, "GB/s");
+  for (const char* word : {"empty", "nan", "inf"}) EXPECT_EQ(svg.find(word), std::string::npos);
+  EXPECT_EQ(run("perf --plot *.txt 3x5x7"), 2);
+  EXPECT_EQ(read("cases.txt"), kCases);
+}
+
+TEST(Progress, ALogGetsWholeLinesNowAndThen) {
+  std::array<char, 200> text{};
+  FILE* log = fmemopen(text.data(), text.size(), "w");
+  driver::Progress(9, log).show(1, 0);
+  driver::Progress(9, log, {}).show(4, 2);
+  std::fclose(log);
+  EXPECT_TRUE(std::string_view(text.data()).starts_with("gemm8: 4 of 9 cases, 2 failed, "));
+  EXPECT_TRUE(std::string_view(text.data()).ends_with(" s\n"));
+}
+
 TEST_F(Program, DumpsAnyIsaOnAnyHost) {
   const std::pair<std::string, const char*> rows[] = {{"avx2", "vpmadd"},
                                                       {"avx_vnni", "vpdpbusd ymm"},
@@ -245,3 +254,4 @@ TEST_F(Program, PassesEveryPairOfOptionsAndRandomCases) {
 }
 
 }  // namespace
+}  // namespace gemm8::test

@@ -2,6 +2,8 @@
 #include "bench/driver/case/read.hpp"
 
 #include <algorithm>
+#include <unordered_map>
+#include <utility>
 
 #include "bench/driver/case/reader.hpp"
 #include "bench/driver/case/record.hpp"
@@ -112,6 +114,26 @@ void CaseList::add(const Case& c, std::string_view file, int64_t line_number) {
   text.shrink_to_fit();
   if (files_.empty() || files_.back() != file) files_.emplace_back(file);
   entries_.push_back({std::move(text), files_.size() - 1, line_number});
+}
+
+void CaseList::merge() {
+  std::unordered_map<std::string, size_t> places;
+  std::vector<Entry> merged;
+  std::vector<int64_t> calls;
+  for (const Entry& entry : entries_) {
+    Case c = from_line(entry.line);
+    const int64_t own_calls = std::exchange(c.calls, 1);
+    const auto [place, is_new] = places.try_emplace(to_line(c), merged.size());
+    if (is_new) merged.push_back(entry);
+    calls.resize(merged.size());
+    calls[place->second] = std::min(calls[place->second] + own_calls, kMaxCalls);
+  }
+  for (size_t i = 0; i < merged.size(); ++i) {
+    Case c = from_line(merged[i].line);
+    c.calls = calls[i];
+    merged[i].line = to_line(c);
+  }
+  entries_ = std::move(merged);
 }
 
 CaseList read_cases(const Request& request) {

@@ -41,6 +41,8 @@ class CaseList {
   std::vector<std::string> warnings;
 
   void add(const Case& c, std::string_view file, int64_t line_number);
+  // Keeps the first of the cases that differ in their calls at most, with the calls of all.
+  void merge();
 
  private:
   struct Entry {

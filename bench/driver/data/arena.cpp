@@ -71,6 +71,14 @@ std::span<std::byte> Arena::allocate(const char* name, size_t size) {
   return region.buffer;
 }
 
+std::vector<std::span<const std::byte>> Arena::buffers_named(std::string_view name) const {
+  std::vector<std::span<const std::byte>> buffers;
+  for (const Region& region : regions_) {
+    if (region.name == name) buffers.emplace_back(region.buffer);
+  }
+  return buffers;
+}
+
 void Arena::make_read_only(std::span<const std::byte> buffer) {
   if (regions_.size() >= kMaxGuardedBuffers) return;
   const auto region = std::find_if(regions_.rbegin(), regions_.rend(), [&](const Region& r) {

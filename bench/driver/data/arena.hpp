@@ -23,6 +23,7 @@ class Arena {
 
   // `name` must outlive the arena. Throws std::bad_alloc.
   std::span<std::byte> allocate(const char* name, size_t size);
+  std::vector<std::span<const std::byte>> buffers_named(std::string_view name) const;
   void make_read_only(std::span<const std::byte> buffer);
 
   // Runs `call`, and describes its first access, from any thread, to a guard page or its first

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "bench/driver/case/record_fields.hpp"
 #include "bench/driver/generate/options.hpp"
 
 namespace gemm8::driver {
@@ -113,6 +114,26 @@ Case random_case(uint64_t seed, int64_t index) {
     }
   }
   return *draft.value;
+}
+
+Case random_bare_product(uint64_t seed, int64_t index) {
+  const Case model = random_case(seed, index);
+  const bench::Key key = bench::Key(seed) / "bare" / index;
+  const auto with_gap = [&](int64_t length, int which) {
+    return length + (key.bits(which) % 2 == 0 ? 0 : key.bits(which) / 2 % 17);
+  };
+  const int64_t n = std::max<int64_t>(model.n, 1);
+  const int64_t k = std::max<int64_t>(model.kind == Kind::eltwise ? model.m : model.k, 1);
+  const RecordFields record{.packed = model.weights != Weights::plain,
+                            .m = std::max<int64_t>(model.m, 1),
+                            .n = n,
+                            .k = k,
+                            .lda = with_gap(k, 0),
+                            .ldb = with_gap(n, 1),
+                            .ldc = with_gap(n, 2),
+                            .type = "u8s8s32os32",
+                            .keys = model.unaligned ? ",unaligned" : ""};
+  return record.cases().front();
 }
 
 std::vector<Case> all_pairs(uint64_t seed) {

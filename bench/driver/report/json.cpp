@@ -51,8 +51,15 @@ std::string to_json(const Record& record) {
   json["checksum"] = result.checksum ? Json(hex(*result.checksum)) : Json();
   if (result.seconds) {
     json["seconds"] = *result.seconds;
-    json["gops"] = record.operations() / *result.seconds / 1e9;
+    json["gops"] = record.gops();
   }
+  if (result.ratio && record.settings.versus) {
+    json["versus"] = record.settings.versus->name;
+    json["ratio"] = result.ratio->median;
+    json["ratio_low"] = result.ratio->low;
+    json["ratio_high"] = result.ratio->high;
+  }
+  if (record.spec.calls != 1) json["calls"] = record.spec.calls;
   if (!result.reason.empty()) json["reason"] = result.reason;
   if (!record.shrunk_line.empty()) json["shrunk"] = record.shrunk_line;
   if (!result.method.empty()) json["method"] = result.method;
@@ -61,6 +68,8 @@ std::string to_json(const Record& record) {
   json["threads"] = result.threads;
   json["fill"] = name_of(record.settings.data.fill);
   json["seed"] = record.settings.data.seed;
+  json["cpu"] = cpu_name();
+  json["build"] = build_name();
   return one_line(json);
 }
 

@@ -1,4 +1,4 @@
-// A line on standard error that says how far a long run is. Only a terminal gets it.
+// Says how far a long run is: on a terminal in one line that changes, in a log now and then.
 #pragma once
 
 #include <unistd.h>
@@ -11,32 +11,39 @@ namespace gemm8::driver {
 
 class Progress {
  public:
-  explicit Progress(size_t total) : total_(total) {}
+  using Clock = std::chrono::steady_clock;
+
+  explicit Progress(size_t total, FILE* stream = stderr,
+                    Clock::duration log_interval = std::chrono::seconds(10))
+      : total_(total),
+        stream_(stream),
+        is_terminal_(isatty(fileno(stream)) != 0),
+        interval_(is_terminal_ ? std::chrono::milliseconds(200) : log_interval) {}
 
   void show(size_t done, int64_t failed) {
-    if (!is_terminal_ || Clock::now() < next_) return;
-    next_ = Clock::now() + kInterval;
+    if (Clock::now() < next_) return;
+    next_ = Clock::now() + interval_;
     const auto elapsed = std::chrono::duration_cast<std::chrono::seconds>(Clock::now() - start_);
-    std::fprintf(stderr, "\r%zu of %zu cases, %ld failed, %ld s\x1B[K", done, total_, failed,
-                 elapsed.count());
-    is_shown_ = true;
+    std::fprintf(stream_, "%s%zu of %zu cases, %ld failed, %ld s%s",
+                 is_terminal_ ? "\r" : "gemm8: ", done, total_, failed, elapsed.count(),
+                 is_terminal_ ? "\x1B[K" : "\n");
+    is_shown_ = is_terminal_;
   }
 
   // Before anything else is printed.
   void clear() {
-    if (is_shown_) std::fputs("\r\x1B[K", stderr);
+    if (is_shown_) std::fputs("\r\x1B[K", stream_);
     is_shown_ = false;
   }
 
  private:
-  using Clock = std::chrono::steady_clock;
-  static constexpr std::chrono::milliseconds kInterval{200};
-
   size_t total_;
-  bool is_terminal_ = isatty(STDERR_FILENO) != 0;
+  FILE* stream_;
+  bool is_terminal_;
+  Clock::duration interval_;
   bool is_shown_ = false;
   Clock::time_point start_ = Clock::now();
-  Clock::time_point next_ = start_ + kInterval;
+  Clock::time_point next_ = start_ + interval_;
 };
 
 }  // namespace gemm8::driver

@@ -15,9 +15,14 @@ struct Record {
 
   // A peer picks its own.
   const char* isa() const {
-    return settings.implementation.calls_gemm8 ? gemm8_isa_name(result.isa) : "peer";
+    return settings.implementation.api != nullptr ? gemm8_isa_name(result.isa) : "peer";
   }
   double operations() const { return 2 * multiply_adds(spec); }
+  double gops() const { return result.seconds ? operations() / *result.seconds / 1e9 : 0; }
 };
+
+// What a figure was measured on: the CPU, and the driver's version, compiler and kind of build.
+const std::string& cpu_name();
+const std::string& build_name();
 
 }  // namespace gemm8::driver

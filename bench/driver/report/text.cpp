@@ -2,6 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "bench/driver/case/encoding.hpp"
+
 namespace gemm8::driver {
 namespace {
 
@@ -15,8 +19,10 @@ std::string to_text(const Record& record, bool verbose) {
   const Result& result = record.result;
   if (result.status == Status::passed) {
     if (!result.seconds && !verbose) return "";
-    const std::string head =
-        result.seconds ? speed(*result.seconds, record.operations()) : "passed";
+    std::string head = result.seconds ? speed(*result.seconds, record.operations()) : "passed";
+    if (const auto& ratio = result.ratio) {
+      head += fmt::format("  x {:.3f} ({:.3f} to {:.3f})", ratio->median, ratio->low, ratio->high);
+    }
     return fmt::format("{}  {} {:11}  {}\n", head, record.isa(), result.method, record.line);
   }
   if (result.status == Status::skipped) {
@@ -40,11 +46,20 @@ void Tally::add(const Record& record) {
   if (result.status == Status::skipped) ++skip_reasons_[result.reason];
   if (!result.checksum) return;
   const Implementation& implementation = record.settings.implementation;
-  IsaTotals& totals = isas_[implementation.calls_gemm8 ? record.isa() : implementation.name];
+  IsaTotals& totals =
+      isas_[implementation.api != nullptr ? record.isa() : printable(implementation.name)];
   ++totals.methods[result.method.empty() ? name_of(record.spec.kind) : result.method];
   if (!result.seconds) return;
-  totals.seconds += *result.seconds;
-  totals.operations += record.operations();
+  const auto calls = static_cast<double>(record.spec.calls);
+  totals.seconds += calls * *result.seconds;
+  totals.operations += calls * record.operations();
+  if (result.ratio) totals.seconds_versus += calls * *result.seconds * result.ratio->median;
+}
+
+std::string Tally::main_skip_reason() const {
+  const auto most =
+      std::ranges::max_element(skip_reasons_, {}, [](auto& row) { return row.second; });
+  return most != skip_reasons_.end() ? most->first : "";
 }
 
 std::string Tally::summary() const {
@@ -54,7 +69,10 @@ std::string Tally::summary() const {
   }
   for (const auto& [isa, totals] : isas_) {
     if (totals.seconds > 0) {
-      text += speed(totals.seconds, totals.operations) + "  total on " + isa + "\n";
+      text += speed(totals.seconds, totals.operations);
+      if (totals.seconds_versus > 0)
+        text += fmt::format("  x {:.3f}", totals.seconds_versus / totals.seconds);
+      text += "  total on " + isa + "\n";
       continue;
     }
     text += "ran on " + isa + ":";

@@ -15,6 +15,8 @@ class Tally {
  public:
   void add(const Record& record);
   int64_t count(Status status) const { return counts_[static_cast<size_t>(status)]; }
+  // The commonest reason for a skip; "" if there was none.
+  std::string main_skip_reason() const;
   // Whole lines; the last is "tests:N passed:N skipped:N mistrusted:N failed:N".
   std::string summary() const;
 
@@ -22,6 +24,7 @@ class Tally {
   struct IsaTotals {
     std::map<std::string, int64_t> methods;
     double seconds = 0;
+    double seconds_versus = 0;
     double operations = 0;
   };
 

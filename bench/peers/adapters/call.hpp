@@ -8,6 +8,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "bench/common/sums.hpp"
 #include "gemm8/gemm8.hpp"
 
 namespace gemm8::peers {
@@ -57,16 +58,8 @@ int64_t row_stride_of(const Matrix& matrix, int64_t columns) {
   return strides.row;
 }
 
-inline bool present(const gemm8_operand& operand) { return operand.data != nullptr; }
-
-// Whether C is the integer product and nothing more.
-inline bool is_bare(const gemm8_matmul_desc& desc) {
-  const gemm8_epilogue& epilogue = desc.epilogue;
-  return desc.c.type == GEMM8_S32 && !present(desc.a_scale) && !present(desc.b_scale) &&
-         !present(epilogue.offset) && epilogue.accumulate == 0 && !present(epilogue.bias) &&
-         epilogue.post_op_count == 0 && !present(epilogue.c_scale) &&
-         !present(epilogue.c_zero_point);
-}
+using bench::is_bare;
+using bench::present;
 
 inline constexpr const char* kOnlyU8ByS8 = "its adapter takes one u8 x s8 without zero points";
 inline bool is_u8_by_s8(const gemm8_matmul_desc& desc) {
@@ -107,16 +100,8 @@ std::function<void()> on_threads(int threads, Part part) {
 inline std::function<void()> followed_by_pass(const std::function<void()>& multiply,
                                               const std::shared_ptr<void>& sums, Strides strides,
                                               const gemm8_matmul_desc& desc, int threads) {
-  require(!present(desc.a_scale) || !present(desc.b_scale),
-          "the pass that follows takes one scale");
-  const gemm8_elementwise_desc pass = {
-      .size = sizeof pass,
-      .m = desc.m,
-      .n = desc.n,
-      .input = {sums.get(), GEMM8_S32, strides.row, strides.column},
-      .output = desc.c,
-      .scale = present(desc.a_scale) ? desc.a_scale : desc.b_scale,
-      .epilogue = desc.epilogue};
+  require(bench::has_one_scale(desc), bench::kOneScale);
+  const auto pass = bench::pass_after(desc, {sums.get(), GEMM8_S32, strides.row, strides.column});
   const gemm8_context context = {.size = sizeof context, .num_threads = threads};
   return [multiply, sums, pass, context] {
     multiply();
