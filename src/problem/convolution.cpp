@@ -100,6 +100,7 @@ void split_into_members(const FilterShape& shape, Problem& problem) {
   for (int slot = 0; slot < problem.operands.size(); ++slot) {
     Operand& operand = problem.operands[slot];
     operand.batch_strides = &problem.group_strides[slot];
+    problem.group_strides[slot] = 0;  // for the constants of post-ops, which all groups share
     if (slot == kA) {
       problem.group_strides[slot] = shape.is_depthwise ? 0 : shape.in_channels;
     } else if (slot == kB && problem.packed != nullptr) {
