@@ -1,6 +1,8 @@
 // The entries of one build of gemm8: the one that the driver is linked with, or a loaded one.
 #pragma once
 
+#include <stdexcept>
+
 #include "gemm8/gemm8.h"
 
 // All of these are in every release.
@@ -15,6 +17,12 @@
 // clang-format on
 
 namespace gemm8::driver {
+
+// For GEMM8_UNSUPPORTED.
+class Declined : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
 
 struct Api {
 #define GEMM8_DRIVER_MEMBER(name) decltype(&gemm8_##name) name = gemm8_##name;

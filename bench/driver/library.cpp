@@ -43,6 +43,7 @@ class GlobalSettings {
 };
 
 Run prepare_gemm(const Api& api, const gemm8_matmul_desc& d, const gemm8_context& context) {
+  require_support(context.family == nullptr, "gemm8_gemm cannot be given a family");
   const Leading a(d.a, d.m, d.k);
   const Leading b(d.b, d.k, d.n);
   const Leading c(d.c, d.m, d.n);
@@ -151,7 +152,9 @@ Run prepare(const Api& api, Problem& problem, const gemm8_context& context) {
 
 void Api::check(gemm8_status status) const {
   if (status == GEMM8_OK) return;
-  throw std::runtime_error("gemm8 returned status " + std::to_string(status) + ": " + last_error());
+  const std::string text = "gemm8 returned status " + std::to_string(status) + ": " + last_error();
+  if (status == GEMM8_UNSUPPORTED) throw Declined(text);
+  throw std::runtime_error(text);
 }
 
 Implementation library(const Api& api, const std::string& name) {

@@ -23,6 +23,7 @@ struct Options {
   std::string shard = "0/1";
   std::string seed = "0";
   std::string implementation = "gemm8";
+  std::string family;
   std::string versus;
   std::string expect;
   std::string cold_cache = "none";
@@ -38,6 +39,15 @@ std::vector<std::string> isa_words() {
     words.emplace_back(gemm8_isa_name(isa));
   words.emplace_back("all");
   return words;
+}
+
+// For a name, that family; for "all", each.
+std::vector<const char*> families_named(std::string_view name) {
+  std::vector<const char*> families;
+  for (int32_t i = 0; gemm8_family_name(i) != nullptr; ++i) {
+    if (name == "all" || name == gemm8_family_name(i)) families.push_back(gemm8_family_name(i));
+  }
+  return families;
 }
 
 // The options that every command with cases takes, so that one list of them serves all.
@@ -71,6 +81,10 @@ void add_options(CLI::App& command, Options& o) {
 void add_run_options(CLI::App& command, Options& o) {
   command.add_option("--impl", o.implementation,
                      "A shared library or a peer to run instead of gemm8");
+  std::vector<std::string> families{"all"};
+  for (const char* family : families_named("all")) families.emplace_back(family);
+  command.add_option("--family", o.family, "Demand a kernel family, or each in turn")
+      ->transform(CLI::IsMember(families, CLI::ignore_case));
   command.add_option("--guard", o.guard, "The side of each buffer with a guard page")
       ->transform(CLI::IsMember({"after", "before"}, CLI::ignore_case));
   command.add_option("--expect", o.expect, "Compare with the checksums of an earlier --json run")
@@ -163,8 +177,9 @@ Settings settings_from(const Options& o, const std::string& command) {
     settings.data.guard = Guard::before;
   if (settings.implementation.api != nullptr) {
     settings.isas = isas_named(o.isa, command != "dump");
-  } else if (!o.isa.empty()) {
-    std::fputs("gemm8: --isa has no effect on a peer, which picks its own\n", stderr);
+    if (!o.family.empty()) settings.families = families_named(o.family);
+  } else if (!o.isa.empty() || !o.family.empty()) {
+    std::fputs("gemm8: --isa and --family have no effect on a peer, which picks its own\n", stderr);
   }
   const ColdCache cold = o.cold_cache == "wei" ? ColdCache::weights : ColdCache::all;
   if (command == "perf")

@@ -88,19 +88,23 @@ std::vector<Result> Runner::run(const Case& c) {
   std::vector<Result> results;
   std::optional<Result> first;
   for (const gemm8_isa isa : settings_.isas) {
-    const Result& result = results.emplace_back(run_on(isa, c, problem, first ? &*first : nullptr));
-    if (result.status == Status::failed) {
-      problem.reset();  // its guards or inputs may be spoilt
-    } else if (!first && result.checksum) {
-      first = result;
+    for (const char* family : settings_.families) {
+      const Result& result =
+          results.emplace_back(run_on(isa, family, c, problem, first ? &*first : nullptr));
+      if (result.status == Status::failed) {
+        problem.reset();  // its guards or inputs may be spoilt
+      } else if (!first && result.checksum) {
+        first = result;
+      }
     }
   }
   return results;
 }
 
-Result Runner::run_on(gemm8_isa isa, const Case& c, std::optional<Problem>& problem,
-                      const Result* first) {
+Result Runner::run_on(gemm8_isa isa, const char* family, const Case& c,
+                      std::optional<Problem>& problem, const Result* first) {
   Result result{.isa = isa != GEMM8_ISA_AUTO ? isa : gemm8_get_isa(),
+                .family = family,
                 .threads = settings_.threads > 0 ? settings_.threads : gemm8_get_num_threads()};
   if (!c.skip.empty()) return set(result, Status::skipped, c.skip);
   if (const char* obstacle = gemm8_isa_obstacle(result.isa)) {
@@ -122,6 +126,9 @@ Result Runner::run_on(gemm8_isa isa, const Case& c, std::optional<Problem>& prob
   } catch (const Unsupported& unsupported) {
     result.checksum.reset();
     set(result, Status::skipped, unsupported.what());
+  } catch (const Declined& declined) {
+    if (family == nullptr) return set(result, Status::failed, declined.what());
+    set(result, Status::skipped, fmt::format("the family {} cannot run it on that ISA", family));
   } catch (const std::bad_alloc&) {
     set(result, Status::skipped, "the memory for its data could not be had");
   } catch (const std::exception& error) {
@@ -135,7 +142,8 @@ void Runner::execute(Problem& problem, Result& result) const {
                               .isa = result.isa,
                               .num_threads = result.threads,
                               .l1_bytes = problem.spec.l1_bytes,
-                              .l2_bytes = problem.spec.l2_bytes};
+                              .l2_bytes = problem.spec.l2_bytes,
+                              .family = result.family};
   set_crash_note("\ngemm8: crashed in\n    " +
                  command_to_repeat(to_line(problem.spec), result, settings_) + "\n");
   Run run;
@@ -202,11 +210,13 @@ void Runner::judge(const Problem& problem, const Result* first, Result& result) 
     }
   }
   if (first != nullptr)
-    differs(*first->checksum, gemm8_isa_name(first->isa) + std::string(" gave"));
+    differs(*first->checksum, fmt::format("{}{}{} gave", gemm8_isa_name(first->isa),
+                                          first->method.empty() ? "" : ", ", first->method));
 }
 
 Result check_case(const Case& c, Settings settings) {
   settings.isas.resize(1);
+  settings.families.resize(1);
   return Runner(std::move(settings)).run(c).front();
 }
 
@@ -223,6 +233,9 @@ std::string command_to_repeat(const std::string& line, const Result& result,
     // It takes more than one ISA to see that they differ.
     command +=
         fmt::format(" --isa={}", settings.isas.size() > 1 ? "all" : gemm8_isa_name(result.isa));
+  }
+  if (result.family != nullptr) {
+    command += fmt::format(" --family={}", settings.families.size() > 1 ? "all" : result.family);
   }
   command += fmt::format(" --threads={}", result.threads);
   const DataOptions& data = settings.data;

@@ -20,6 +20,7 @@ struct Result {
   Status status = Status::passed;
   std::string reason;  // unless it passed
   gemm8_isa isa = GEMM8_ISA_AUTO;
+  const char* family = nullptr;  // if one was demanded
   std::string method;
   int32_t threads = 0;
   std::optional<uint64_t> checksum;  // if it ran
@@ -41,11 +42,12 @@ struct Settings {
   Implementation implementation = library();
   DataOptions data;
   std::vector<gemm8_isa> isas = {GEMM8_ISA_AUTO};
-  int32_t threads = 0;                   // 0: the library's default
-  std::optional<Expectations> expected;  // stands in for the oracle
-  std::optional<Timing> timing;          // calls are timed, with no oracle
-  std::optional<Implementation> versus;  // timed in alternation with the implementation
-  double at_least = 0;                   // a lower ratio fails
+  std::vector<const char*> families = {nullptr};  // each runs on each ISA
+  int32_t threads = 0;                            // 0: the library's default
+  std::optional<Expectations> expected;           // stands in for the oracle
+  std::optional<Timing> timing;                   // calls are timed, with no oracle
+  std::optional<Implementation> versus;           // timed in alternation with the implementation
+  double at_least = 0;                            // a lower ratio fails
   double memory_limit = usable_memory() * 0.75;
 };
 
@@ -55,11 +57,12 @@ class Runner {
 
   const Settings& settings() const { return settings_; }
 
-  // One result for each of the ISAs, which must all give the same bytes.
+  // One result for each ISA and family, which must all give the same bytes.
   std::vector<Result> run(const Case& c);
 
  private:
-  Result run_on(gemm8_isa isa, const Case& c, std::optional<Problem>& problem, const Result* first);
+  Result run_on(gemm8_isa isa, const char* family, const Case& c, std::optional<Problem>& problem,
+                const Result* first);
   void execute(Problem& problem, Result& result) const;
   void time(Problem& problem, const gemm8_context& context, Run run, Result& result) const;
   void judge(const Problem& problem, const Result* first, Result& result);

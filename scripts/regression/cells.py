@@ -86,7 +86,7 @@ def launcher_for(row: Row, isa: str, native: set[str], emulator: str) -> list[st
 def run_driver(cell: Cell, launcher: list[str], shard: tuple[int, int]) -> list[Outcome]:
     row = cell.row
     tier = "smoke" if row.suite == DISPATCH else row.suite
-    command = [*launcher, str(row.build.directory / "gemm8"), "check", "--json"]
+    command = [*launcher, str(row.build.directory / "gemm8"), "check", "--json", "--require-run"]
     command += [f"--threads={row.threads}", f"--shard={shard[0]}/{shard[1]}"]
     if row.suite != DISPATCH:
         command.append(f"--isa={cell.isa}")

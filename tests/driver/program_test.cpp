@@ -1,7 +1,9 @@
 // The commands, their files and their reports.
 #include "tests/driver/program.hpp"
 
+#include <algorithm>
 #include <array>
+#include <set>
 
 #include "bench/driver/report/progress.hpp"
 
@@ -118,6 +120,45 @@ TEST_F(Program, IsaIsADemandAndTheVariableACap) {
   EXPECT_EQ(run("check --json --isa=all --shard=0/13 cases.txt"), 0);
   EXPECT_HAS(lines.at(0), R"("isa":"portable")");
   EXPECT_HAS(last_line(), std::string(R"("isa":")") + gemm8_isa_name(gemm8_get_isa()));
+}
+
+TEST_F(Program, EveryFamilyGivesTheCommittedChecksums) {
+  const std::string smoke = " --expect='" + source_path("tests/conformance/smoke_checksums.jsonl") +
+                            "' '" + source_path("inputs/smoke") + "'";
+  EXPECT_EQ(run("check --json --isa=all --family=all" + smoke), 0) << err;
+  std::set<std::string> passed;
+  for (const std::string& line : lines) {
+    const auto field = [&](const std::string& name) {
+      const size_t start = line.find('"' + name + "\":\"") + name.size() + 4;
+      return line.substr(start, line.find('"', start) - start);
+    };
+    EXPECT_NE(field("status"), "failed") << line;
+    if (field("status") != "passed" || field("method") == "empty" || field("method") == "wide")
+      continue;
+    EXPECT_EQ(field("method"), field("family")) << line;
+    passed.insert(field("family"));
+  }
+  // The cases must reach each family that this host has.
+  std::set<std::string> reached;
+  ASSERT_EQ(run("check --isa=all --family=all --pairs"), 0) << out;
+  for (int32_t i = 0; const char* family = gemm8_family_name(i); ++i) {
+    for (const std::string& line : lines) {
+      if (line.starts_with("ran on") &&
+          (line + ',').find(std::string(" ") + family + ',') != std::string::npos) {
+        reached.insert(family);
+      }
+    }
+  }
+  EXPECT_TRUE(std::ranges::includes(passed, reached)) << out;
+  EXPECT_GE(passed.size(), 3U);
+}
+
+TEST_F(Program, AFamilyIsADemand) {
+  EXPECT_EQ(run("check --family=portable 9x20x33"), 0);
+  EXPECT_HAS(out, ": 1 portable\n");
+  EXPECT_EQ(run("check --family=vnni --isa=portable 9x20x33"), 0);
+  EXPECT_HAS(out, "skipped 1: the family vnni cannot run it");
+  EXPECT_EQ(run("check --family=other 9x20x33"), 2);
 }
 
 TEST_F(Program, InfoShowsAnIgnoredVariable) {

@@ -63,6 +63,7 @@ std::string to_json(const Record& record) {
   if (!result.reason.empty()) json["reason"] = result.reason;
   if (!record.shrunk_line.empty()) json["shrunk"] = record.shrunk_line;
   if (!result.method.empty()) json["method"] = result.method;
+  if (result.family != nullptr) json["family"] = result.family;
   if (!record.spec.name.empty()) json["name"] = record.spec.name;
   json["impl"] = record.settings.implementation.name;
   json["threads"] = result.threads;

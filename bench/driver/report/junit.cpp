@@ -32,7 +32,8 @@ void JunitFile::add(const Record& record, double seconds) {
   ++tests_;
   seconds_ += seconds;
   pugi::xml_node test = document_->first_child().first_child().append_child("testcase");
-  set_text(test, "classname", std::string(record.isa()) + '.' + name_of(record.spec.kind));
+  const std::string family = result.family != nullptr ? std::string(".") + result.family : "";
+  set_text(test, "classname", record.isa() + family + '.' + name_of(record.spec.kind));
   set_text(test, "name", record.line);
   set_seconds(test, seconds);
   if (result.status == Status::failed) {
