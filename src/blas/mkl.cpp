@@ -1,4 +1,5 @@
-// MKL's cblas_gemm_s8u8s32 and its packed forms (LP64), with offsets that are added.
+// MKL's cblas_gemm_s8u8s32 and its packed forms, with offsets that are added. Each entry has a
+// form with 32-bit sizes, and one named _64 with 64-bit sizes.
 #include <cstdio>
 #include <cstring>
 
@@ -52,7 +53,7 @@ void require_identifier(int identifier, int position) {
   require(identifier == kAMatrix || identifier == kBMatrix, position, "no such identifier");
 }
 
-void require_sizes(int m, int n, int k, int first_position) {
+void require_sizes(int64_t m, int64_t n, int64_t k, int first_position) {
   require(m >= 0, first_position, "m is negative");
   require(n >= 0, first_position + 1, "n is negative");
   require(k >= 0, first_position + 2, "k is negative");
@@ -60,14 +61,14 @@ void require_sizes(int m, int n, int k, int first_position) {
 
 // A or B, as one call names it.
 struct Argument {
-  int layout, identifier, trans;
-  int m, n, k;
+  int layout, identifier;
+  int64_t trans, m, n, k;
   const void* data;
-  int ld;
+  int64_t ld;
   int position, ld_position;
 
   bool is_a() const { return identifier == kAMatrix; }
-  int outer() const { return is_a() ? m : n; }
+  int64_t outer() const { return is_a() ? m : n; }
   // Row-major is u8 x s8, and column-major s8 x u8.
   gemm8_type type() const { return is_a() == (layout == kRowMajor) ? GEMM8_U8 : GEMM8_S8; }
   Storage storage() const { return {(layout == kRowMajor) == (trans == kNoTrans), ld}; }
@@ -99,10 +100,11 @@ struct Argument {
   }
 };
 
-void multiply(bool may_be_packed, int layout, int trans_a, int trans_b, int offset_c, int m, int n,
-              int k, float alpha, const void* a, int lda, int8_t ao, const void* b, int ldb,
-              int8_t bo, float beta, int32_t* c, int ldc, const int32_t* co) {
-  const auto is_known = [&](int trans) {
+void multiply(bool may_be_packed, int layout, int64_t trans_a, int64_t trans_b, int offset_c,
+              int64_t m, int64_t n, int64_t k, float alpha, const void* a, int64_t lda, int8_t ao,
+              const void* b, int64_t ldb, int8_t bo, float beta, int32_t* c, int64_t ldc,
+              const int32_t* co) {
+  const auto is_known = [&](int64_t trans) {
     return trans == kNoTrans || trans == kTrans || (may_be_packed && trans == kPacked);
   };
   const Argument left{layout, kAMatrix, trans_a, m, n, k, a, lda, 9, 10};
@@ -136,56 +138,61 @@ void multiply(bool may_be_packed, int layout, int trans_a, int trans_b, int offs
        .rounds_before_offset = false});
 }
 
+size_t size_to_pack(int identifier, int64_t m, int64_t n, int64_t k) {
+  require_identifier(identifier, 1);
+  require_sizes(m, n, k, 2);
+  return pack_buffer_size(k, identifier == kAMatrix ? m : n);
+}
+
+void pack(int layout, int identifier, int trans, int64_t m, int64_t n, int64_t k,
+          const void* source, int64_t ld, void* buffer) {
+  // MKL reports ld, the eighth parameter, as the ninth.
+  const Argument argument{layout, identifier, trans, m, n, k, source, ld, 7, 9};
+  require_layout(layout);
+  require_identifier(identifier, 2);
+  require(trans >= kNoTrans && trans <= kConjTrans, 3, "no such transpose");
+  require_sizes(m, n, k, 4);
+  argument.require_ld();
+  require(buffer != nullptr, 9, "it is null");
+  const gemm8_matrix matrix = argument.is_a() ? transposed(argument.matrix()) : argument.matrix();
+  write_pack_buffer(Packed::pack(k, argument.outer(), matrix), identifier, buffer);
+}
+
 }  // namespace
 
+// NOLINTBEGIN(bugprone-macro-parentheses): Size is a type
+#define GEMM8_MKL_PRODUCT(name, may_be_packed, Size, Transpose)                                  \
+  GEMM8_API void name(int layout, Transpose trans_a, Transpose trans_b, int offset_c, Size m,    \
+                      Size n, Size k, float alpha, const void* a, Size lda, int8_t ao,           \
+                      const void* b, Size ldb, int8_t bo, float beta, int32_t* c, Size ldc,      \
+                      const int32_t* co) {                                                       \
+    reporting_errors(__func__, [&] {                                                             \
+      multiply(may_be_packed, layout, trans_a, trans_b, offset_c, m, n, k, alpha, a, lda, ao, b, \
+               ldb, bo, beta, c, ldc, co);                                                       \
+    });                                                                                          \
+  }
+
+// MKL declares the transposes of _compute as sizes, since they may also say "packed".
+#define GEMM8_MKL_ENTRIES(suffix, Size)                                                         \
+  GEMM8_MKL_PRODUCT(cblas_gemm_s8u8s32##suffix, false, Size, int)                               \
+  GEMM8_MKL_PRODUCT(cblas_gemm_s8u8s32_compute##suffix, true, Size, Size)                       \
+  GEMM8_API size_t cblas_gemm_s8u8s32_pack_get_size##suffix(int identifier, Size m, Size n,     \
+                                                            Size k) {                           \
+    size_t bytes = 0;                                                                           \
+    reporting_errors(__func__, [&] { bytes = size_to_pack(identifier, m, n, k); });             \
+    return bytes;                                                                               \
+  }                                                                                             \
+  GEMM8_API void cblas_gemm_s8u8s32_pack##suffix(int layout, int identifier, int trans, Size m, \
+                                                 Size n, Size k, const void* source, Size ld,   \
+                                                 void* buffer) {                                \
+    reporting_errors(__func__,                                                                  \
+                     [&] { pack(layout, identifier, trans, m, n, k, source, ld, buffer); });    \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+
 extern "C" {
-
-GEMM8_API void cblas_gemm_s8u8s32(int layout, int trans_a, int trans_b, int offset_c, int m, int n,
-                                  int k, float alpha, const void* a, int lda, int8_t ao,
-                                  const void* b, int ldb, int8_t bo, float beta, int32_t* c,
-                                  int ldc, const int32_t* co) {
-  reporting_errors(__func__, [&] {
-    multiply(false, layout, trans_a, trans_b, offset_c, m, n, k, alpha, a, lda, ao, b, ldb, bo,
-             beta, c, ldc, co);
-  });
+GEMM8_MKL_ENTRIES(, int32_t)
+GEMM8_MKL_ENTRIES(_64, int64_t)
 }
-
-GEMM8_API void cblas_gemm_s8u8s32_compute(int layout, int trans_a, int trans_b, int offset_c, int m,
-                                          int n, int k, float alpha, const void* a, int lda,
-                                          int8_t ao, const void* b, int ldb, int8_t bo, float beta,
-                                          int32_t* c, int ldc, const int32_t* co) {
-  reporting_errors(__func__, [&] {
-    multiply(true, layout, trans_a, trans_b, offset_c, m, n, k, alpha, a, lda, ao, b, ldb, bo, beta,
-             c, ldc, co);
-  });
-}
-
-GEMM8_API size_t cblas_gemm_s8u8s32_pack_get_size(int identifier, int m, int n, int k) {
-  size_t bytes = 0;
-  reporting_errors(__func__, [&] {
-    require_identifier(identifier, 1);
-    require_sizes(m, n, k, 2);
-    bytes = pack_buffer_size(k, identifier == kAMatrix ? m : n);
-  });
-  return bytes;
-}
-
-GEMM8_API void cblas_gemm_s8u8s32_pack(int layout, int identifier, int trans, int m, int n, int k,
-                                       const void* source, int ld, void* buffer) {
-  reporting_errors(__func__, [&] {
-    // MKL reports ld, the eighth parameter, as the ninth.
-    const Argument argument{layout, identifier, trans, m, n, k, source, ld, 7, 9};
-    require_layout(layout);
-    require_identifier(identifier, 2);
-    require(trans >= kNoTrans && trans <= kConjTrans, 3, "no such transpose");
-    require_sizes(m, n, k, 4);
-    argument.require_ld();
-    require(buffer != nullptr, 9, "it is null");
-    const gemm8_matrix matrix = argument.is_a() ? transposed(argument.matrix()) : argument.matrix();
-    write_pack_buffer(Packed::pack(k, argument.outer(), matrix), identifier, buffer);
-  });
-}
-
-}  // extern "C"
 
 }  // namespace gemm8::blas

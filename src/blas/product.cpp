@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <limits>
+#include <stdexcept>
 
 #include "src/base/float_mode.hpp"
 
@@ -43,7 +44,8 @@ int32_t round_and_saturate(double x) {
 
 // The library's epilogue is f32 and rounds ties to even, so it would not match MKL or oneDNN here.
 void run_scaled(const Product& p) {
-  const int64_t count = p.m * p.n;
+  int64_t count = 0;
+  if (__builtin_mul_overflow(p.m, p.n, &count)) throw std::length_error("m x n is too large");
   const auto sums = std::make_unique_for_overwrite<int32_t[]>(count);
   describe_sums(p, row_major(sums.get())).run();
 

@@ -1,6 +1,7 @@
 // The drop-in where the real libraries cannot be the judge: full-range data, sums beyond 32 bits,
 // and arguments that crash them. client.c compares the rest.
 #include <gtest/gtest.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <cstring>
@@ -14,6 +15,15 @@ void cblas_gemm_s8u8s32_compute(int, int, int, int, int, int, int, float, const 
                                 const void*, int, int8_t, float, int32_t*, int, const int32_t*);
 size_t cblas_gemm_s8u8s32_pack_get_size(int, int, int, int);
 void cblas_gemm_s8u8s32_pack(int, int, int, int, int, int, const void*, int, void*);
+void cblas_gemm_s8u8s32_64(int, int, int, int, int64_t, int64_t, int64_t, float, const void*,
+                           int64_t, int8_t, const void*, int64_t, int8_t, float, int32_t*, int64_t,
+                           const int32_t*);
+void cblas_gemm_s8u8s32_compute_64(int, int64_t, int64_t, int, int64_t, int64_t, int64_t, float,
+                                   const void*, int64_t, int8_t, const void*, int64_t, int8_t,
+                                   float, int32_t*, int64_t, const int32_t*);
+size_t cblas_gemm_s8u8s32_pack_get_size_64(int, int64_t, int64_t, int64_t);
+void cblas_gemm_s8u8s32_pack_64(int, int, int, int64_t, int64_t, int64_t, const void*, int64_t,
+                                void*);
 int dnnl_gemm_u8s8s32(char, char, char, int64_t, int64_t, int64_t, float, const void*, int64_t,
                       uint8_t, const void*, int64_t, int8_t, float, int32_t*, int64_t,
                       const int32_t*);
@@ -90,6 +100,28 @@ struct Problem {
     return result;
   }
 };
+
+TEST(Mkl, The64BitNamesTakeStridesBeyond32Bits) {
+  constexpr int64_t kStride = (int64_t{1} << 32) + 1;
+  void* pages = mmap(nullptr, kStride + 1, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  ASSERT_NE(pages, MAP_FAILED);
+  auto* a = static_cast<uint8_t*>(pages);
+  a[0] = 2;
+  a[kStride] = 200;
+  const int8_t b = -3;
+  Sums c(2);
+  cblas_gemm_s8u8s32_64(kRowMajor, kNoTrans, kNoTrans, kFixOffset, 2, 1, 1, 1, a, kStride, 0, &b, 1,
+                        0, 0, c.data(), 1, &kZero);
+  EXPECT_EQ(c, (Sums{-6, -600}));
+
+  Bytes packed(cblas_gemm_s8u8s32_pack_get_size_64(kAMatrix, 2, 1, 1));
+  cblas_gemm_s8u8s32_pack_64(kRowMajor, kAMatrix, kNoTrans, 2, 1, 1, a, kStride, packed.data());
+  cblas_gemm_s8u8s32_compute_64(kRowMajor, kPacked, kNoTrans, kFixOffset, 2, 1, 1, 1, packed.data(),
+                                kStride, 0, &b, 1, 0, 1, c.data(), 1, &kZero);
+  EXPECT_EQ(c, (Sums{-12, -1200}));
+  munmap(pages, kStride + 1);
+}
 
 TEST(Mkl, IsExactOnFullRangeDataPlainOrPacked) {
   for (const int layout : {kRowMajor, kColMajor}) {
