@@ -3,13 +3,16 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <cstdio>
-#include <cstdlib>
+#include <filesystem>
 #include <string>
+#include <tuple>
 
 #include "src/base/error.hpp"
 #include "src/os/cancellation.hpp"
@@ -63,11 +66,31 @@ void write_all(int file, std::span<const std::byte> bytes, const char* path) {
   }
 }
 
-// So that a symbolic link stays one.
+// So that a symbolic link stays one, even if its target is not there yet.
 std::string follow_links(const char* path) {
-  const std::unique_ptr<char, void (*)(void*)> resolved(realpath(path, nullptr), std::free);
-  if (!resolved) fail_to("resolve", path);
-  return resolved.get();
+  constexpr int kMostLinks = 40;  // as in Linux
+  std::filesystem::path target = path;
+  for (int links = 0; links <= kMostLinks; ++links) {
+    std::error_code is_no_link;
+    const std::filesystem::path next = std::filesystem::read_symlink(target, is_no_link);
+    if (is_no_link) return target;
+    target = target.parent_path() / next;
+  }
+  errno = ELOOP;
+  fail_to("resolve", path);
+}
+
+// As far as the system allows: only root may give a file away, and some file systems keep no owner.
+void copy_access_rights(const char* path, const struct stat& old, int file) {
+  constexpr const char* kAccessList = "system.posix_acl_access";
+  if (fchown(file, old.st_uid, old.st_gid) != 0) {
+    std::ignore = fchown(file, static_cast<uid_t>(-1), old.st_gid);
+  }
+  fchmod(file, old.st_mode & 0777);
+  std::string list(std::max<ssize_t>(0, getxattr(path, kAccessList, nullptr, 0)), '\0');
+  if (!list.empty() && getxattr(path, kAccessList, list.data(), list.size()) == std::ssize(list)) {
+    fsetxattr(file, kAccessList, list.data(), list.size(), 0);
+  }
 }
 
 }  // namespace
@@ -92,15 +115,16 @@ void replace_file(const char* path, std::initializer_list<std::span<const std::b
   const NoCancellation no_cancellation;
   struct stat old {};
   const bool exists = stat(path, &old) == 0;
+  // The system may forbid following a link, as it does with those of strangers in /tmp.
+  if (!exists && errno != ENOENT) fail_to("create", path);
   if (exists) check_regular(old, path);
-  const std::string target = exists ? follow_links(path) : path;
+  const std::string target = follow_links(path);
   const std::string directory = target.substr(0, target.rfind('/') + 1);
   std::string temporary;
   const Descriptor file(create_temporary(directory, temporary));
   if (!file.is_open()) fail_to("create", path);
   try {
-    // Some file systems have no permissions to set.
-    if (exists) fchmod(file.get(), old.st_mode & 0777);
+    if (exists) copy_access_rights(path, old, file.get());
     for (const std::span<const std::byte> part : parts) write_all(file.get(), part, path);
     if (fsync(file.get()) != 0) fail_to("write", path);
     if (std::rename(temporary.c_str(), target.c_str()) != 0) fail_to("replace", path);

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 
 #include <csignal>
 #include <cstring>
@@ -117,6 +118,47 @@ TEST(Saving, KeepsLinksPermissionsAndReadersOfTheOldFile) {
   EXPECT_EQ(fs::status(directory / "weights").permissions(), fs::perms{0640});
   EXPECT_EQ(Packed::load(directory / "weights").info().n, 1);
   EXPECT_EQ(old.serialize(), pack_the_same().serialize());
+}
+
+TEST(Saving, FollowsLinksToAFileThatIsNotThereYet) {
+  const ScratchDirectory directory;
+  fs::create_directory(directory / "sub");
+  fs::create_symlink("../weights", directory / "sub/inner");
+  fs::create_symlink("sub/inner", directory / "link");
+  pack_the_same().save(directory / "link");
+  EXPECT_TRUE(fs::is_symlink(directory / "link") && fs::is_symlink(directory / "sub/inner"));
+  EXPECT_EQ(Packed::load(directory / "weights").serialize(), pack_the_same().serialize());
+
+  fs::create_symlink("loop", directory / "loop");
+  EXPECT_EQ(gemm8_packed_save(pack_the_same().get(), (directory / "loop").c_str()), GEMM8_IO_ERROR);
+  EXPECT_TRUE(fs::is_symlink(directory / "loop"));
+}
+
+TEST(Saving, KeepsTheOwnerAndTheGroup) {
+  const ScratchDirectory directory;
+  const std::string path = directory / "weights";
+  fs::copy_file(kVersion1, path);
+  if (chown(path.c_str(), 1234, 5678) != 0) GTEST_SKIP() << "only root may give a file away";
+  pack_the_same().save(path);
+  struct stat status {};
+  ASSERT_EQ(stat(path.c_str(), &status), 0);
+  EXPECT_EQ(status.st_uid, 1234);
+  EXPECT_EQ(status.st_gid, 5678);
+}
+
+TEST(Saving, KeepsTheAccessControlList) {
+  constexpr const char* kName = "system.posix_acl_access";
+  // Version 2, then pairs of (rights << 16 | tag, id): the owner, user 1234, group, mask, others.
+  using List = std::array<uint32_t, 11>;
+  constexpr List kList = {2, 0x60001, ~0U, 0x40002, 1234, 0x4, ~0U, 0x40010, ~0U, 0x20, ~0U};
+  const ScratchDirectory directory;
+  const std::string path = directory / "weights";
+  fs::copy_file(kVersion1, path);
+  if (setxattr(path.c_str(), kName, &kList, sizeof kList, 0) != 0) GTEST_SKIP() << "no lists here";
+  pack_the_same().save(path);
+  List kept{};
+  getxattr(path.c_str(), kName, &kept, sizeof kept);
+  EXPECT_EQ(kept, kList);
 }
 
 TEST(Paths, ThatAreNoFilesAreNamed) {
