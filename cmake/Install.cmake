@@ -3,6 +3,10 @@ include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
 install(TARGETS gemm8 gemm8_blas EXPORT gemm8 INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+# A cpuinfo that is linked in lies outside the archive, which would be of no use without it.
+if(NOT TARGET cpuinfo::cpuinfo)
+  install(TARGETS gemm8_static EXPORT gemm8 INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+endif()
 set_target_properties(gemm8_blas PROPERTIES INSTALL_RPATH $ORIGIN BUILD_WITH_INSTALL_RPATH ON)
 install(DIRECTORY include/gemm8 TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
@@ -13,7 +17,7 @@ if(TARGET gemm8_program)
   install(TARGETS gemm8_program)
 endif()
 
-# The shared libraries ask nothing of their users, so the package finds no dependencies.
+# The libraries need only the C and C++ runtimes, so the package finds no dependencies.
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/gemm8)
 install(EXPORT gemm8 NAMESPACE gemm8:: FILE gemm8-targets.cmake DESTINATION ${package_dir})
 write_basic_package_version_file(gemm8-config-version.cmake COMPATIBILITY SameMajorVersion)

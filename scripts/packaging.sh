@@ -26,6 +26,13 @@ fail() {
   exit 1
 }
 
+needs_only_runtimes() {  # needs_only_runtimes LIBRARY
+  if objdump -p "$1" | grep NEEDED |
+    grep -vE ' (lib(c|m|dl|pthread|gcc_s|stdc\+\+|gemm8)\.so|ld-linux)'; then
+    fail "${1##*/} needs these libraries at load time"
+  fi
+}
+
 # Commits the working tree, with its uncommitted changes, to the repository at $git_url.
 export git_url=file://$work/gemm8.git
 snapshot() {

@@ -2,7 +2,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp ${PROJECT_SOURCE_DIR}/jit/*.cp
 file(GLOB blas_sources CONFIGURE_DEPENDS blas/*.cpp)
 list(REMOVE_ITEM sources ${blas_sources})
 
-set(dependencies ${CMAKE_DL_LIBS} Threads::Threads)
+set(dependencies ${CMAKE_DL_LIBS} ${CMAKE_THREAD_LIBS_INIT})
 
 add_library(gemm8_objects OBJECT ${sources})
 if(TARGET cpuinfo::cpuinfo)
@@ -18,7 +18,7 @@ target_compile_definitions(gemm8_objects PRIVATE Xbyak=gemm8_xbyak)
 target_compile_definitions(gemm8_objects PRIVATE $<$<BOOL:${GEMM8_OPENMP}>:GEMM8_USES_OPENMP>)
 
 add_library(gemm8 SHARED $<TARGET_OBJECTS:gemm8_objects>)
-add_library(gemm8_static STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:gemm8_objects>)
+add_library(gemm8_static STATIC $<TARGET_OBJECTS:gemm8_objects>)
 foreach(library gemm8 gemm8_static)
   target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   target_link_libraries(${library} PRIVATE ${dependencies})
@@ -27,6 +27,9 @@ foreach(library gemm8 gemm8_static)
 endforeach()
 # OpenMP's workers and the threads' workspaces outlive a dlclose.
 target_link_options(gemm8 PRIVATE LINKER:-z,nodelete)
+target_link_options(gemm8_static INTERFACE LINKER:-z,nodelete)
+# For a project that has not enabled C++.
+target_link_libraries(gemm8_static INTERFACE $<$<LINK_LANGUAGE:C>:stdc++> m)
 
 add_library(gemm8_blas SHARED ${blas_sources})
 target_link_libraries(gemm8_blas PRIVATE gemm8)
@@ -51,5 +54,5 @@ gemm8_export(gemm8 api/exports.map)
 gemm8_export(gemm8_blas blas/exports.map)
 
 if(NOT PROJECT_IS_TOP_LEVEL AND NOT GEMM8_INSTALL)
-  set_target_properties(gemm8_blas PROPERTIES EXCLUDE_FROM_ALL ON)
+  set_target_properties(gemm8_static gemm8_blas PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()
