@@ -12,8 +12,9 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
 from . import report
-from .cells import Cell, execute, launcher_for, native_isas, run, update_smoke_checksums
-from .plan import BUILDS, GCC, ISAS, ROOT, Build, Row, full_rows, quick_rows
+from .cells import Cell, launcher_for, native_isas, run, update_smoke_checksums
+from .commands import execute
+from .plan import BUILDS, GCC, ISAS, NEIGHBOURS, ROOT, Build, Row, full_rows, quick_rows
 
 
 def shard(text: str) -> tuple[int, int]:
@@ -35,7 +36,7 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def make(build: Build, rows: list[Row]) -> None:
-    targets = sorted({row.suite if row.is_test_program else "gemm8_program" for row in rows})
+    targets = sorted({row.target for row in rows})
     print(f"matrix: building {build.directory.name}: {' '.join(targets)}", file=sys.stderr)
     configure = ["cmake", "-S", str(ROOT), "-B", str(build.directory), "-DGEMM8_BUILD_TESTS=ON"]
     if not (build.directory / "CMakeCache.txt").exists():
@@ -91,6 +92,10 @@ def main() -> int:
     wanted = [cell for cell in cells if cell.launcher is not None]
     if not wanted:
         raise RuntimeError("--only matches no cell that can run here")
+    if any(cell.row.suite == NEIGHBOURS for cell in wanted) and arguments.shard[0] == 0:
+        status, output = execute([str(ROOT / "scripts/setup"), "peers", "neighbours"])
+        if status != 0:
+            raise RuntimeError(output)
     for build in BUILDS:
         if rows := [cell.row for cell in wanted if cell.row.build == build]:
             make(build, rows)

@@ -1,21 +1,14 @@
 """Runs one row of the matrix on one ISA, on the host or through an emulator."""
 
 import json
-import os
-import subprocess
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from .commands import execute
+from .neighbours import run_neighbours
 from .outcomes import Outcome, json_lines, of_driver, of_google_test, with_exit_status
-from .plan import DISPATCH, GCC, ISAS, QEMU_CPUS, ROOT, SMOKE_CHECKSUMS, Row
-
-# OpenMP's runtime is not instrumented, so its own accesses would look like races.
-SANITIZER_OPTIONS = {
-    "TSAN_OPTIONS": "ignore_noninstrumented_modules=1:halt_on_error=1",
-    "UBSAN_OPTIONS": "print_stacktrace=1",
-    "LSAN_OPTIONS": "suppressions=scripts/regression/leaks.txt:print_suppressions=0",
-}
+from .plan import DISPATCH, GCC, ISAS, NEIGHBOURS, QEMU_CPUS, ROOT, SMOKE_CHECKSUMS, Row
 
 
 @dataclass
@@ -42,22 +35,6 @@ class Cell:
         return [outcome for outcome in self.outcomes if outcome.failed]
 
 
-def execute(command: list[str], variables: dict[str, str] | None = None) -> tuple[int, str]:
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("GEMM8_")}
-    done = subprocess.run(
-        command,
-        cwd=ROOT,
-        env=SANITIZER_OPTIONS | inherited | (variables or {}),
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        errors="replace",
-        check=False,
-    )
-    return done.returncode, done.stdout
-
-
 def tier_files(tier: str) -> list[str]:
     return sorted(str(path.relative_to(ROOT)) for path in (ROOT / "inputs" / tier).iterdir())
 
@@ -73,6 +50,10 @@ def native_isas(driver: Path) -> set[str]:
 
 
 def launcher_for(row: Row, isa: str, native: set[str], emulator: str) -> list[str] | None:
+    if row.build.launcher:
+        return list(row.build.launcher) if isa == "portable" else None
+    if row.suite == NEIGHBOURS:
+        return [] if isa == max(native, key=ISAS.index) else None
     if row.suite == DISPATCH:
         if isa in QEMU_CPUS:
             return ["qemu-x86_64", "-cpu", QEMU_CPUS[isa]]
@@ -124,8 +105,12 @@ def run(cells: list[Cell], shard: tuple[int, int]) -> list[Cell]:
     first = cells[0]
     assert first.launcher is not None
     start = time.monotonic()
-    runner = run_tests if first.row.is_test_program else run_driver
-    outcomes = runner(first, first.launcher, shard)
+    if first.row.suite == NEIGHBOURS:
+        drop_in = first.row.build.directory / "libgemm8_blas.so"
+        outcomes = run_neighbours(drop_in) if shard[0] == 0 else []
+    else:
+        runner = run_tests if first.row.is_test_program else run_driver
+        outcomes = runner(first, first.launcher, shard)
     for cell in cells:
         cell.outcomes = outcomes
     first.seconds = time.monotonic() - start

@@ -1,9 +1,11 @@
 """What the matrix holds: its builds, its rows, and the ISAs that are its columns."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "gemm8"
 SMOKE_CHECKSUMS = ROOT / "tests/conformance/smoke_checksums.jsonl"
 ISAS = ("portable", "avx2", "avx_vnni", "avx512_vnni", "amx")
 TIERS = ("smoke", "ci", "full")
@@ -11,6 +13,8 @@ TIERS = ("smoke", "ci", "full")
 # The smoke tier with no --isa, on a CPU whose best ISA is the column's.
 DISPATCH = "dispatch"
 QEMU_CPUS = {"portable": "Nehalem", "avx2": "Haswell"}
+# The drop-in in one process with MKL, PyTorch and others, on the host's best ISA.
+NEIGHBOURS = "neighbours"
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,7 @@ class Build:
     name: str
     directory: Path
     options: tuple[str, ...] = ()
+    launcher: tuple[str, ...] = ()  # for a build for another processor
 
 
 def clang_build(name: str, sanitizers: str = "") -> Build:
@@ -38,7 +43,7 @@ BUILDS = (GCC, CLANG, ASAN, TSAN, SERIAL)
 @dataclass(frozen=True)
 class Row:
     build: Build
-    suite: str  # a tier of inputs/, DISPATCH, or a test program
+    suite: str  # a tier of inputs/, DISPATCH, NEIGHBOURS, or a test program
     threads: int = 0  # 0: a test program, which picks its own
     emulate: bool = False  # the ISAs that the host lacks
     exhaustive: bool = False  # gives a test program --full
@@ -48,6 +53,12 @@ class Row:
     @property
     def is_test_program(self) -> bool:
         return self.suite.endswith("_test")
+
+    @property
+    def target(self) -> str:
+        if self.is_test_program:
+            return self.suite
+        return "gemm8_blas" if self.suite == NEIGHBOURS else "gemm8_program"
 
     @property
     def label(self) -> str:
@@ -77,6 +88,7 @@ def full_rows() -> list[Row]:
         Row(GCC, "api_test", emulate=True, exhaustive=True),
         Row(GCC, "conformance_test", emulate=True, exhaustive=True),
         Row(GCC, "conformance_test", exhaustive=True, tests="AllFloats.*"),
+        Row(GCC, NEIGHBOURS, 2),
         Row(CLANG, "smoke", 1, emulate=True),
         Row(CLANG, "conformance_test"),
         Row(SERIAL, "smoke", 3),
