@@ -17,7 +17,7 @@ void solve(const Problem& problem, const gemm8_context* context) {
 }
 
 void find_workspace_size(const Problem& problem, const gemm8_context* context, size_t* bytes) {
-  const Machine machine = resolve_execution(context).machine;
+  const Machine machine = machine_for_workspace(context);
   check_pointer(bytes, "bytes") = 0;
   if (problem.is_empty(problem.m)) return;
   const Recipe recipe(shape_of(problem, problem.m), machine);

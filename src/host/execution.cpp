@@ -85,6 +85,12 @@ gemm8_context check_context(const gemm8_context* context) {
   return given;
 }
 
+int threads_for(const gemm8_context& given) {
+  if (given.num_threads != 0) return given.num_threads;
+  if (given.workspace == nullptr || chosen_threads() != 0) return default_threads();
+  return std::min(default_threads(), threads_without_openmp());  // for which it was sized
+}
+
 Execution execution_on(Machine machine, const gemm8_context& given) {
   if (machine.threads > 1 && given.parallel_for == nullptr && !can_start_threads()) {
     machine.threads = 1;
@@ -107,10 +113,17 @@ Execution resolve_execution(const gemm8_context* context) {
       {.isa = given.isa == GEMM8_ISA_AUTO ? default_isa() : check_demand(given.isa),
        .l1_bytes = check_cache_size(given.l1_bytes, caches.l1_bytes, "context->l1_bytes"),
        .l2_bytes = check_cache_size(given.l2_bytes, caches.l2_bytes, "context->l2_bytes"),
-       .threads = given.num_threads == 0 ? default_threads() : given.num_threads,
+       .threads = threads_for(given),
        .follows_openmp = given.num_threads == 0 && chosen_threads() == 0,
        .family = find_family(given.family)},
       given);
+}
+
+Machine machine_for_workspace(const gemm8_context* context) {
+  Machine machine = resolve_execution(context).machine;
+  if (!machine.follows_openmp) return machine;
+  machine.threads = threads_without_openmp();
+  return execution_on(machine, check_context(context)).machine;
 }
 
 Execution resolve_execution(const gemm8_context* context, const Machine& planned) {

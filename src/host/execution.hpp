@@ -18,6 +18,10 @@ struct Execution {
 // Validates `context`, which may be null. On every call's path, so it takes no lock.
 Execution resolve_execution(const gemm8_context* context);
 
+// For the size of a caller's workspace. The call may come on another thread, where OpenMP's count
+// differs, so the size does not depend on that count.
+Machine machine_for_workspace(const gemm8_context* context);
+
 // For a plan, which keeps the ISA and the caches of `planned` and uses no more threads.
 Execution resolve_execution(const gemm8_context* context, const Machine& planned);
 

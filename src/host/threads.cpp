@@ -56,6 +56,8 @@ void choose_threads(int count) {
   known_counts = known;
 }
 
+int threads_without_openmp() { return counts().without_openmp; }
+
 int default_threads() {
   const Counts known = counts();
   if (known.chosen != 0) return known.chosen;

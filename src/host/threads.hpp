@@ -17,6 +17,8 @@ void choose_threads(int count);
 
 // The count for a call that names none. It may differ between threads, as OpenMP's does.
 int default_threads();
+// The same, if omp_set_num_threads had never been called and no count were chosen.
+int threads_without_openmp();
 
 // False without OpenMP, inside a parallel region, and in a forked child in which it would hang.
 inline bool can_start_threads() {

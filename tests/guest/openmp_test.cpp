@@ -53,6 +53,18 @@ TEST(OpenMp, TheHostsCountLimitsTheCallsThatNameNone) {
   EXPECT_GT(thread_count(), before);
 }
 
+TEST(OpenMp, AWorkspaceSizedUnderOneCountServesUnderAnother) {
+  GEMM8_IN_NEW_PROCESS();
+  Context context;
+  const Call call = make_call(Kind::float_input, 300, 300, 333, context);
+  omp_set_num_threads(1);
+  ASSERT_EQ(call.workspace_size(&context, &context.workspace_size), GEMM8_OK);
+  Bytes workspace(context.workspace_size);
+  context.workspace = workspace.data();
+  omp_set_num_threads(64);
+  EXPECT_EQ(call.fault(context), "");
+}
+
 TEST(OpenMp, AChildForkedBeforeAnyThreadStartedGetsThreads) {
   GEMM8_IN_NEW_PROCESS();
   if (is_sanitized()) GTEST_SKIP() << "sanitizers have threads of their own";
