@@ -4,7 +4,6 @@
 // Unlike the other benchmarks it reports means, since a rare long wait is what it looks for. Each
 // figure comes from a new process, so that no run inherits workers or what the library has learnt.
 #include <sched.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -22,6 +21,7 @@
 #include <thread>
 
 #include "bench/micro/dot_steps.hpp"
+#include "bench/micro/new_process.hpp"
 #include "bench/micro/prepared.hpp"
 
 namespace gemm8::bench {
@@ -57,21 +57,6 @@ std::array<int, 2> choose_two_cpus() {
   }
   if (cpus.size() < 2) throw std::runtime_error("this needs two CPUs");
   return {cpus.front(), cpus.back()};
-}
-
-double in_new_process(const std::function<double()>& measure) {
-  static auto* const result = static_cast<double*>(
-      mmap(nullptr, sizeof(double), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
-  std::fflush(stdout);
-  const pid_t child = fork();
-  if (child == 0) {
-    *result = measure();
-    _exit(0);
-  }
-  int status = -1;
-  waitpid(child, &status, 0);
-  if (status != 0) throw std::runtime_error("a measurement failed");
-  return *result;
 }
 
 // Another process, which keeps one CPU busy.

@@ -28,6 +28,8 @@ class RecipeBook {
   // One of the calling thread's latest few books. Its recipes are valid while it is held.
   static std::shared_ptr<RecipeBook> recent(const Problem& problem);
 
+  bool serves(const Problem& problem) const { return kernels_.serves(problem); }
+
   // A copy, since a thread pool may start another call on this thread while this one runs.
   Recipe find(const Shape& shape, const Machine& machine);
 

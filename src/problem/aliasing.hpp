@@ -2,30 +2,11 @@
 // operand or with itself. Only an operand that is read just where C is written may be C.
 #pragma once
 
-#include <vector>
-
 #include "src/problem/problem.hpp"
 
 namespace gemm8::detail {
 
 // For a result of `rows` rows that is not empty, over all of `batch`.
 void check_operands(const Problem& problem, const Member& member, int64_t rows, const Batch& batch);
-
-// The same between the members of pointer groups.
-class MemberAliasing {
- public:
-  // `is_first` in its group.
-  void add(const Problem& problem, const Member& member, bool is_first);
-  void check();
-
- private:
-  struct Matrix {
-    const Operand* operand;
-    Problem::Extent extent;
-    uintptr_t begin, end;
-  };
-  std::vector<Matrix> outputs_;
-  std::vector<Matrix> inputs_;
-};
 
 }  // namespace gemm8::detail

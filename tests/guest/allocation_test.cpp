@@ -117,6 +117,26 @@ TEST(OutOfMemory, AtEachAllocationOfGroups) {
       context_for(GEMM8_ISA_AUTO));
 }
 
+TEST(OutOfMemory, AtEachAllocationOfHundredsOfGroups) {
+  constexpr int kCount = 300;
+  const std::vector<uint8_t> twos(20, 2);
+  const void* const a = twos.data();
+  const Matmul first(1, 1, 20, {nullptr, GEMM8_U8}, row_major(twos.data()), {nullptr, GEMM8_U8});
+  const Matmul other(1, 1, 20, {nullptr, GEMM8_S8}, row_major(twos.data()), {nullptr, GEMM8_S8});
+  const auto run = [&](void* output, const gemm8_context* context) {
+    void* c[kCount];
+    gemm8_group groups[kCount];
+    for (int i = 0; i < kCount; ++i) {
+      c[i] = static_cast<uint8_t*>(output) + i;
+      groups[i] = {.desc = i == 0 ? &first : &other, .count = 1, .a = &a, .c = &c[i]};
+    }
+    return gemm8_matmul_groups(groups, kCount, context);
+  };
+  expect_to_survive_each_failure(
+      {.name = "many groups", .output_bytes = kCount, .run = run, .expected = Bytes(kCount, 80)},
+      context_for(GEMM8_ISA_AUTO));
+}
+
 TEST(OutOfMemory, AtEachAllocationOfPackedWeights) {
   const ScratchDirectory directory;
   const std::string path = directory / "weights";
