@@ -214,6 +214,7 @@ void put_arithmetic(Line& line, const gemm8_matmul_desc& desc) {
     if (form != 0) line.put(":", kFormWords[form]);
     if (type != 0) line.put(":", kTypeWords[type]);
     if (narrow != 0) line.put(":narrow");
+    if (desc.propagate_nan != 0) line.key("propagate_nan");
   }
   line.operand("a_scale", desc.a_scale);
   line.operand("a_zp", desc.a_zero_point, true);

@@ -269,6 +269,7 @@ void read_arithmetic_keys(Keys& keys, bool always_scales, Case& c) {
   c.b_quantization =
       parse_quantization("b_quant", keys, c.b.type, static_cast<bool>(c.b_scale), GEMM8_PER_COLUMN);
   c.accumulate = keys.take_flag("accumulate");
+  c.propagate_nan = keys.take_flag("propagate_nan");
   const float alpha = parse_float("alpha", keys.take_value("alpha").value_or("1"));
   const float beta = parse_float("beta", keys.take_value("beta").value_or("0"));
   const bool says_none = keys.take_flag("none");

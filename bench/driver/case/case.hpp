@@ -113,6 +113,7 @@ struct Case {
 
   Operand offset;
   bool accumulate = false;
+  bool propagate_nan = false;
   Operand bias;
   std::vector<PostOp> post_ops;
   Operand c_scale, c_zero_point;

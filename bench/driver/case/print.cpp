@@ -142,6 +142,7 @@ class Printer {
       }
     }
     if (c_.accumulate) add("accumulate");
+    if (c_.propagate_nan) add("propagate_nan");
     if (!c_.bias) return;
     const bool is_amds = c_.bias == Operand{GEMM8_PER_COLUMN, c_.bias.type};
     add("bias", is_amds ? kTypeWords[c_.bias.type] : operand_text(c_.bias));

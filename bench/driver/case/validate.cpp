@@ -139,6 +139,8 @@ void check_epilogue(const Case& c) {
   check_operand("offset", c.offset, kAnyVector, c);
   require(!c.offset || is_integer(c.offset.type), "offset must be of an integer type");
   require(!c.accumulate || c.c.type == GEMM8_S32, "accumulate needs an s32 output; use sum");
+  require(!c.propagate_nan || c.a_quantization.type != 0,
+          "propagate_nan needs a product with a float A");
   check_operand("bias", c.bias, kAnyForm, c);
   require(!c.bias.is_c, "bias cannot be C; use add=c");
   require(c.post_ops.size() <= GEMM8_MAX_POST_OPS, "there are more post-ops than ",

@@ -179,7 +179,8 @@ class Builder {
         .b_zero_point = operand("B's zero point", c_.b_zero_point, recipe_.b.zero_point, columns),
         .epilogue = epilogue(c),
         .batch_rank = static_cast<int32_t>(c_.batch_dims.size()),
-        .batch_dims = pointer_to(c_.batch_dims)};
+        .batch_dims = pointer_to(c_.batch_dims),
+        .propagate_nan = c_.propagate_nan ? 1 : 0};
   }
 
   void move_to_member(gemm8_matmul_desc& desc, int64_t member) {
