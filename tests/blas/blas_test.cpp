@@ -197,6 +197,24 @@ TEST(DropIn, TiesGoAwayFromZeroAndOnlyMklRoundsTheOffsetIn) {
   EXPECT_EQ(c, (Sums{0, 2, -4}));
 }
 
+// oneDNN's own error grows with k.
+TEST(OneDnn, AFractionalAlphaRoundsOnceAtAnyDepth) {
+  for (const int k : {1024, 4096}) {
+    for (const bool a_is_signed : {false, true}) {
+      Problem p(kRowMajor, 50, 50, k);
+      std::ranges::fill(p.co, 0);
+      Sums expected = p.expected(a_is_signed, true, 0, 0, 0);
+      for (int32_t& sum : expected) sum = sum / 2 + sum % 2;  // ties away from zero
+      const auto multiply = [&](auto entry) {
+        return entry('N', 'N', 'F', p.m, p.n, k, 0.5F, p.a.data(), k, 0, p.b.data(), p.n, 0, 0,
+                     p.c.data(), p.n, &kZero);
+      };
+      ASSERT_EQ(a_is_signed ? multiply(dnnl_gemm_s8s8s32) : multiply(dnnl_gemm_u8s8s32), 0);
+      EXPECT_EQ(p.c, expected) << "k " << k;
+    }
+  }
+}
+
 TEST(Mkl, RefusesABufferThatWasPackedForAnotherCall) {
   const Problem p(kRowMajor, 8, 8, 8);
   for (const Bytes& b :
