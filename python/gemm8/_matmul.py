@@ -6,6 +6,9 @@ import numpy as np
 
 from . import _core
 from ._arrays import (
+    BF16,
+    F16,
+    F32,
     INTEGERS,
     Array,
     ArrayT,
@@ -20,6 +23,8 @@ from ._arrays import (
 from ._options import Call, Options
 from ._packed import Packed
 from ._quantization import Quantization, quantization_fields, with_type_meant_by
+
+_FLOAT_NAMES = {F32: "f32", F16: "f16", BF16: "bf16"}  # as in the library's messages
 
 
 def _result_shape(a: tuple[int, ...], b: tuple[int, ...]) -> tuple[int, ...]:
@@ -65,8 +70,8 @@ def matmul(
     quantization = quantization_fields(a_quantization, "a_quantization")
     if not isinstance(weights, Packed) and weights.dtype not in INTEGERS:
         raise ValueError(
-            f"b holds {b.dtype}; it must hold 8-bit integers. Quantize it with gemm8.pack(b), or "
-            "use gemm8.Linear(b.T)(a)"
+            f"b.type is {_FLOAT_NAMES[weights.dtype]}; it must be u8 or s8. Quantize b with "
+            "gemm8.pack(b), or use gemm8.Linear(b.T)(a)"
         )
     if left.dtype not in INTEGERS:
         if a_scale is None and (a_quantization is None or a_quantization.range == "given"):
