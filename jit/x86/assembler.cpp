@@ -70,6 +70,13 @@ Address Assembler::constant(const std::vector<uint32_t>& words) {
   return ptr[constants + start * 4];
 }
 
+void Assembler::add_word_products(const Vector& sums, const Vector& a, const Xbyak::Operand& b,
+                                  const Vector& temporary) {
+  if (key.isa != Isa::avx2) return vpdpwssd(sums, a, b, vnni_encoding());
+  vpmaddwd(temporary, a, b);
+  vpaddd(sums, sums, temporary);
+}
+
 void Assembler::point_at_row(const Reg64& to, size_t operand, int offset) {
   lea(to, ptr[row + offset]);
   imul(to, arg(operand + offsetof(OperandArg, row_stride)));

@@ -59,6 +59,10 @@ class Assembler : public Xbyak::CodeGenerator {
     return lanes == 16 ? Xbyak::Ymm(Xbyak::Zmm(index)) : Xbyak::Ymm(index);
   }
 
+  Vector half_vec(int index) const {
+    return lanes == 16 ? Vector(Xbyak::Ymm(index)) : Vector(index);
+  }
+
   Address arg(size_t offset) const { return qword[args + offset]; }
   // A whole vector of `bits`.
   Address constant(uint32_t bits) { return constant(std::vector<uint32_t>(lanes, bits)); }
@@ -66,6 +70,13 @@ class Assembler : public Xbyak::CodeGenerator {
   Address constant(const std::vector<uint32_t>& words);
 
   void zero(const Vector& v) { vxorps(v, v, v); }
+  // Adds the products of four bytes to each lane. Needs VNNI.
+  void add_byte_products(const Vector& sums, const Vector& u8s, const Xbyak::Operand& s8s) {
+    vpdpbusd(sums, u8s, s8s, vnni_encoding());
+  }
+  // Adds the products of two s16 to each lane.
+  void add_word_products(const Vector& sums, const Vector& a, const Xbyak::Operand& b,
+                         const Vector& temporary);
 
   // Runs `body` with `index` at each `step` from the argument at `begin` to the one at `end`.
   template <class Body>
@@ -102,6 +113,9 @@ class Assembler : public Xbyak::CodeGenerator {
   static constexpr int kFrameBytes = kNestOffset + 128;
 
   void make_tail_mask();
+  Xbyak::PreferredEncoding vnni_encoding() const {
+    return register_count > 16 ? Xbyak::EvexEncoding : Xbyak::VexEncoding;
+  }
 
   Label constants_label_;
   std::vector<uint32_t> constant_words_;

@@ -18,7 +18,9 @@ class Epilogue {
   }
 
   void emit() {
-    for (const Step& step : as_.key.program.steps()) emit_step(step);
+    for (const Step& step : as_.key.program.steps()) {
+      subtracts_column_terms(step) ? subtract_column_terms(step) : emit_step(step);
+    }
     emit_stores();
   }
 
@@ -71,6 +73,24 @@ class Epilogue {
       io_.broadcast(reg, start, operand.type);
     }
     if (as_float && is_integer(operand.type)) as_.vcvtdq2ps(as_.vec(reg), as_.vec(reg));
+  }
+
+  static bool subtracts_column_terms(const Step& step) {
+    return step.op == Op::subtract_product && step.operands[0].form == Form::scalar &&
+           step.operands[1].form == Form::column;
+  }
+
+  // The correction for one zero point of A. Its product is the same in every row.
+  void subtract_column_terms(const Step& step) {
+    const Vector factor = as_.vec(first_free()), term = as_.vec(first_free() + 1);
+    load(factor.getIdx(), cursors_[0], step.operands[0], {-1, -1}, false);
+    for (const Accumulator& sum : by_columns_) {
+      if (sum.row == 0) {
+        load(term.getIdx(), cursors_[1], step.operands[1], {-1, sum.vector}, false);
+        as_.vpmulld(term, term, factor);
+      }
+      as_.vpsubd(as_.vec(sum.reg), as_.vec(sum.reg), term);
+    }
   }
 
   // Accumulators that need the same operand values form a group, which shares the loads and runs

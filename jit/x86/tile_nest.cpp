@@ -1,5 +1,7 @@
-// The two families here differ in the dot step alone, which is the multiplication of one quad.
+// The kernels here differ in the dot step, which multiplies four bytes of each row with one line of
+// B, and in how they find the rows.
 #include "jit/x86/tile_nest.hpp"
+
 #include "jit/x86/epilogue.hpp"
 
 namespace gemm8::detail::jit {
@@ -7,25 +9,32 @@ namespace {
 
 using namespace Xbyak::util;  // the register names
 
+enum class DotStep { bytes, mirrored_bytes, words };
+
+// Six rows in three registers, since an address can add the stride once or twice.
+struct StridedRows {
+  std::array<Reg64, 2> starts;  // of rows 0 and 3
+  Reg64 stride;
+
+  RegExp at(int row) const {
+    return row % 3 == 0 ? RegExp(starts[row / 3]) : starts[row / 3] + stride * (row % 3);
+  }
+};
+
 class TileNest {
  public:
-  TileNest(Assembler& assembler, bool is_mirror)
-      : as_(assembler),
-        key_(as_.key),
-        is_mirror_(is_mirror),
-        tile_(make_tile(key_.rows, key_.vectors)) {}
+  TileNest(Assembler& assembler, DotStep step)
+      : as_(assembler), key_(as_.key), step_(step), tile_(make_tile(key_.rows, key_.vectors)) {}
 
   void emit() {
-    as_.mov(a_stride_, as_.arg(offsetof(KernelArgs, factors.a.row_stride)));
+    if (!is_segmented()) as_.mov(rows_.stride, as_.arg(offsetof(KernelArgs, factors.a.row_stride)));
     const auto emit_tile = [&] {
       as_.point_at_panels(panels_);
       start_accumulators();
-      as_.point_at_row(a_rows_[0], offsetof(KernelArgs, factors.a));
-      if (key_.rows > 3) as_.point_at_row(a_rows_[1], offsetof(KernelArgs, factors.a), 3);
-      emit_depth_loop();
+      is_segmented() ? multiply_segments() : multiply_rows();
       emit_epilogue(as_, tile_);
     };
-    // Where that family is used B is small, and what counts is to go through A and C in order.
+    // The mirror is for a small B, and then what counts is to go through A and C in order.
     if (is_mirror()) {
       as_.for_each_row(key_.rows, [&] { as_.for_each_column(emit_tile); });
     } else {
@@ -37,7 +46,8 @@ class TileNest {
   static constexpr int kUnroll = 4;
   static constexpr int kPrefetchLines = 16;
 
-  bool is_mirror() const { return is_mirror_; }
+  bool is_mirror() const { return step_ == DotStep::mirrored_bytes; }
+  bool is_segmented() const { return key_.variant == kSegmentedRows; }
   int first_free() const { return static_cast<int>(tile_.size()); }
   Vector accumulator(int row, int vector) const { return as_.vec(row * key_.vectors + vector); }
 
@@ -58,40 +68,72 @@ class TileNest {
     as_.L(started);
   }
 
-  void emit_depth_loop() {
-    as_.mov(steps_left_, as_.arg(offsetof(KernelArgs, factors.depth)));
+  void multiply_rows() {
+    as_.point_at_row(rows_.starts[0], offsetof(KernelArgs, factors.a));
+    if (key_.rows > 3) as_.point_at_row(rows_.starts[1], offsetof(KernelArgs, factors.a), 3);
+    emit_depth_loop(r15);
+  }
+
+  // Each row takes a register, so the loops borrow those of the tile's row and column.
+  void multiply_segments() {
+    const auto local = [](int index) { return qword[rsp + Assembler::kNestOffset + 8 * index]; };
+    const Address saved_row = local(0), saved_column = local(1), table_end = local(2);
+    const Reg64 segment = as_.column;
+    Label next;
+    as_.mov(rax, as_.arg(offsetof(KernelArgs, factors.a.data)));
+    for (int i = 0; i < key_.rows; ++i) as_.mov(row_pointers_[i], ptr[rax + as_.row * 8 + i * 8]);
+    as_.mov(saved_row, as_.row);
+    as_.mov(saved_column, as_.column);
+    as_.mov(segment, as_.arg(offsetof(KernelArgs, factors.segments)));
+    as_.mov(rax, as_.arg(offsetof(KernelArgs, factors.segment_count)));
+    as_.lea(rax, ptr[segment + rax * 8]);
+    as_.mov(table_end, rax);
+    as_.L(next);
+    as_.mov(offset_, ptr[segment]);
+    emit_depth_loop(as_.row);
+    as_.add(segment, 8);
+    as_.cmp(segment, table_end);
+    as_.jne(next, as_.T_NEAR);
+    as_.mov(as_.row, saved_row);
+    as_.mov(as_.column, saved_column);
+  }
+
+  void emit_depth_loop(const Reg64& steps_left) {
+    as_.mov(steps_left, as_.arg(offsetof(KernelArgs, factors.depth)));
     for (const int unroll : {kUnroll, 1}) {
       Label top, done;
-      as_.sub(steps_left_, unroll);
+      as_.sub(steps_left, unroll);
       as_.jl(done, as_.T_NEAR);
       as_.align(16);
       as_.L(top);
       for (int step = 0; step < unroll; ++step) {
         is_mirror() ? multiply_mirrored_quad(step) : multiply_quad(step);
       }
-      for (int i = 0; i * 3 < key_.rows; ++i) as_.add(a_rows_[i], unroll * kQuad);
-      const int b_bytes = is_mirror() ? 2 * kLineBytes : kLineBytes;
-      for (int i = 0; i < as_.panel_count(); ++i) as_.add(panels_[i], unroll * b_bytes);
-      as_.sub(steps_left_, unroll);
+      advance(unroll);
+      as_.sub(steps_left, unroll);
       as_.jge(top, as_.T_NEAR);
       as_.L(done);
-      if (unroll > 1) as_.add(steps_left_, unroll);
+      if (unroll > 1) as_.add(steps_left, unroll);
     }
   }
 
-  Xbyak::PreferredEncoding encoding() const {
-    return as_.register_count > 16 ? Xbyak::EvexEncoding : Xbyak::VexEncoding;
+  void advance(int steps) {
+    if (is_segmented()) as_.add(offset_, steps * kQuad);
+    for (int i = 0; !is_segmented() && i * 3 < key_.rows; ++i)
+      as_.add(rows_.starts[i], steps * kQuad);
+    const int b_bytes = is_mirror() ? 2 * kLineBytes : kLineBytes;
+    for (int i = 0; i < as_.panel_count(); ++i) as_.add(panels_[i], steps * b_bytes);
   }
 
-  // vpdpbusd takes the unsigned side first, and A has the sign that B lacks.
   void dot(int row, int vector, int a, int b) {
+    const Vector sums = accumulator(row, vector);
+    if (step_ == DotStep::words) return as_.add_word_products(sums, as_.vec(a), as_.vec(b), ymm15);
     if (key_.a_type == Type::s8) std::swap(a, b);
-    as_.vpdpbusd(accumulator(row, vector), as_.vec(a), as_.vec(b), encoding());
+    as_.add_byte_products(sums, as_.vec(a), as_.vec(b));
   }
 
   Address quad_of_a(int row, int step) const {
-    const RegExp start = row % 3 == 0 ? a_rows_[row / 3] : a_rows_[row / 3] + a_stride_ * (row % 3);
-    return ptr[start + step * kQuad];
+    return ptr[(is_segmented() ? row_pointers_[row] + offset_ : rows_.at(row)) + step * kQuad];
   }
 
   // The shorter side of the tile is held in registers, and the longer one streams past it.
@@ -108,7 +150,7 @@ class TileNest {
     const bool holds_b = key_.vectors <= key_.rows;
     const int held = holds_b ? key_.vectors : key_.rows;
     const int streamed = holds_b ? key_.rows : key_.vectors;
-    const int spare = as_.register_count - first_free() - held;
+    const int spare = as_.register_count - first_free() - held - (step_ == DotStep::words ? 1 : 0);
     for (int i = 0; i < held; ++i)
       holds_b ? load_b(first_free() + i, i) : load_a(first_free() + i, i);
     for (int j = 0; j < streamed; ++j) {
@@ -145,18 +187,19 @@ class TileNest {
 
   Assembler& as_;
   const KernelKey& key_;
-  const bool is_mirror_;
+  const DotStep step_;
   const Tile tile_;
-  const std::array<Reg64, 2> a_rows_{r8, r10};  // rows 0 and 3
-  const Reg64 a_stride_ = r9;
   const std::array<Reg64, 4> panels_{r11, rsi, rbp, r14};
-  const Reg64 steps_left_ = r15;
+  const StridedRows rows_{{r8, r10}, r9};
+  const std::array<Reg64, kMostTileRows> row_pointers_{r8, r9, r10, r15, rcx, rdx};  // or these,
+  const Reg64 offset_ = rax;  // with this added
   const Vector ones_ = ymm15;
 };
 
 }  // namespace
 
-void emit_vnni(Assembler& assembler) { TileNest(assembler, false).emit(); }
-void emit_sign_mirror(Assembler& assembler) { TileNest(assembler, true).emit(); }
+void emit_vnni(Assembler& assembler) { TileNest(assembler, DotStep::bytes).emit(); }
+void emit_sign_mirror(Assembler& assembler) { TileNest(assembler, DotStep::mirrored_bytes).emit(); }
+void emit_word_products(Assembler& assembler) { TileNest(assembler, DotStep::words).emit(); }
 
 }  // namespace gemm8::detail::jit

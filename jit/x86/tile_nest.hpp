@@ -1,5 +1,5 @@
-// Products whose tile stays in registers over all of K. A is rows of bytes, readable up to a
-// whole quad.
+// Products whose tile stays in registers over all of K. A is read four bytes at a time, and a panel
+// of B has a line of 16 columns for each such step.
 #pragma once
 
 #include "src/kernels/contract.hpp"
@@ -8,11 +8,22 @@ namespace gemm8::detail::jit {
 
 constexpr int kMostTileRows = 6;
 
-// B is packed, and A has the sign that B lacks.
+// The values of KernelKey::variant.
+enum TileVariant : uint8_t {
+  kStridedRows,
+  // Factors::a holds a pointer for each row. A row is Factors::segment_count runs of
+  // Factors::depth steps, at the offsets in Factors::segments.
+  kSegmentedRows,
+};
+
+// B is packed, and A is bytes of the sign that B lacks.
 void emit_vnni(Assembler& assembler);
 
-// A panel of B starts with a line of s32 that the sums start from. Each quad then has two lines:
-// |b|, with b the weight as s8, and what to XOR the byte of A with.
+// A is bytes. A panel of B starts with a line of s32 that the sums start from. Each step then has
+// two lines: |b|, with b the weight as s8, and what to XOR the byte of A with.
 void emit_sign_mirror(Assembler& assembler);
+
+// Both sides are pairs of s16.
+void emit_word_products(Assembler& assembler);
 
 }  // namespace gemm8::detail::jit

@@ -205,7 +205,8 @@ void VectorIo::store_avx2(int reg, const RegExp& address, Type type, bool masked
   as_.vmovups(as_.ptr[address], size_of(type) == 4 ? Vector(Ymm(reg)) : narrow);
 }
 
-// Two vectors of bf16 or four of bytes, as one. Packs work within 128 bits, so a permute follows.
+// Two vectors of bf16 or two or four of bytes, as one. Packs work within 128 bits, so a permute
+// follows.
 void VectorIo::store_joined(std::span<const Accumulator> values, const RegExp& address, Type type,
                             int temporary) {
   const auto value = [&](int index) { return as_.vec(values[index].reg); };
@@ -213,9 +214,10 @@ void VectorIo::store_joined(std::span<const Accumulator> values, const RegExp& a
     as_.vpackusdw(value(0), value(0), value(1));
   } else {
     as_.vpackssdw(value(0), value(0), value(1));
-    as_.vpackssdw(value(2), value(2), value(3));
-    if (type == Type::u8) as_.vpackuswb(value(0), value(0), value(2));
-    if (type == Type::s8) as_.vpacksswb(value(0), value(0), value(2));
+    const Vector rest = value(values.size() == 4 ? 2 : 0);
+    if (values.size() == 4) as_.vpackssdw(rest, rest, value(3));
+    if (type == Type::u8) as_.vpackuswb(value(0), value(0), rest);
+    if (type == Type::s8) as_.vpacksswb(value(0), value(0), rest);
   }
   // Each 128 bits now hold `run` words from one source after another.
   const int run = size_of(type);
@@ -227,20 +229,21 @@ void VectorIo::store_joined(std::span<const Accumulator> values, const RegExp& a
   }
   as_.vmovups(as_.vec(temporary), as_.constant(order));
   as_.vpermd(value(0), as_.vec(temporary), value(0));
-  as_.vmovups(as_.ptr[address], value(0));
+  const bool is_whole = values.size() * size_of(type) == 4;
+  as_.vmovups(as_.ptr[address], is_whole ? value(0) : as_.half_vec(values[0].reg));
 }
 
 void VectorIo::store(std::span<const Accumulator> values, const RegExp& row, Type type,
                      int temporary) {
-  const size_t joined = type == Type::f16 ? 1 : 4 / size_of(type);
+  const size_t most_joined = type == Type::f16 ? 1 : 4 / size_of(type);
   while (!values.empty()) {
     const Accumulator& first = values.front();
     const RegExp address = row + first.vector * as_.lanes * size_of(type);
     const bool masked = as_.is_masked(first.vector);
-    size_t done = 1;
-    if (joined > 1 && values.size() >= joined && !as_.is_masked(values[joined - 1].vector)) {
-      store_joined(values, address, type, temporary);
-      done = joined;
+    const size_t whole_vectors = values.size() - (as_.is_masked(values.back().vector) ? 1 : 0);
+    const size_t done = std::bit_floor(std::clamp<size_t>(whole_vectors, 1, most_joined));
+    if (done > 1) {
+      store_joined(values.first(done), address, type, temporary);
     } else if (as_.has_mask_registers()) {
       const Address whole = as_.ptr[address];
       store_avx512(as_.vec(first.reg), masked ? whole | as_.tail_mask : whole, type);

@@ -33,9 +33,13 @@ inline int64_t rows_beside_b(const Shape& shape, int64_t rows) {
                   tuning::kMostBlockRows);
 }
 
-// The time to get panels of B, beyond reading them.
-inline double packing_nanoseconds(const Shape& shape) {
-  return shape.is_packed() ? 0 : shape.weights() / tuning::kWeightsPacked;
+// The time to pack a plain B and to gather a convolution's patches.
+inline double preparing_nanoseconds(const Shape& shape) {
+  const double packing = shape.is_packed() ? 0 : shape.weights() / tuning::kWeightsPacked;
+  if (!shape.patches) return packing;
+  const double patch = static_cast<double>(shape.k) / tuning::kBytesGathered +
+                       static_cast<double>(shape.patches->vertical.taps) / tuning::kPiecesGathered;
+  return packing + static_cast<double>(shape.m) * patch;
 }
 
 // The products that a kernel does when it rounds n and k up.

@@ -5,15 +5,17 @@ namespace gemm8::detail {
 
 extern const KernelFamily kElementwise, kPortable, kPortableDepthwise;
 #ifdef __x86_64__
-extern const KernelFamily kVnni, kAmx, kSignTable, kSignFlip, kSignMirror, kUnpacked;
+extern const KernelFamily kVnni, kAmx, kSignTable, kSignFlip, kSignMirror, kUnpacked, kDirectVnni,
+    kDirectMirror, kWinograd, kDepthwiseVnni, kDepthwise;
 #endif
 
 std::span<const KernelFamily* const> all_families() {
   static constexpr std::array kAll{
 #ifdef __x86_64__
-      &kVnni,        &kAmx,      &kSignTable,        &kSignFlip, &kSignMirror, &kUnpacked,
+      &kVnni,        &kAmx,          &kSignTable,        &kSignFlip,      &kSignMirror, &kUnpacked,
+      &kDirectVnni,  &kDirectMirror, &kWinograd,         &kDepthwiseVnni, &kDepthwise,
 #endif
-      &kElementwise, &kPortable, &kPortableDepthwise};
+      &kElementwise, &kPortable,     &kPortableDepthwise};
   return kAll;
 }
 

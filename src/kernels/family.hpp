@@ -32,9 +32,9 @@ struct TileShape {
   int rows;            // at most kMaxTileRows
   int columns;         // divides kStripColumns
   int depth_step = 1;  // the kernel takes K in such steps, a power of two
-  // The family calls its kernels on any number of rows, and not only on whole blocks. Rows that
-  // are left over then go to the kernel for one row.
-  bool has_ragged_rows = false;
+  // A family that does not call its kernels on whole blocks says how tall the tile must be for the
+  // rows that are left over. 0 means that there are none, and 1 serves for any number.
+  std::optional<int64_t> leftover_rows{};
   uint8_t variant = 0;      // for the emitter
   int64_t row_step = rows;  // blocks begin at multiples of this many rows
 };

@@ -23,14 +23,19 @@ constexpr double products_per_nanosecond(Isa isa) {
   }
   return 1;
 }
-constexpr double kWeightsFetched = 64;    // from L2, however fast the multiplies are
-constexpr double kWeightsPacked = 16;     // of a plain B
-constexpr double kPlainProducts = 32;     // with a plain B that is widened to 16 bits
-constexpr double kDepthwiseProducts = 2;  // in plain C++
-constexpr double kFloatsScanned = 8;      // for their least and greatest
-constexpr double kResultsStored = 10;     // with an empty epilogue
-constexpr double kEpilogueSteps = 25;     // each on one result
-constexpr double kPortableRows = 0.1;     // the interpreter's cost for each row
+constexpr double kWeightsFetched = 64;   // from L2, however fast the multiplies are
+constexpr double kWeightsPacked = 16;    // of a plain B
+constexpr double kBytesGathered = 16;    // into the patches of a convolution
+constexpr double kPiecesGathered = 0.5;  // each a row of a patch
+constexpr double kBytesCopied = 32;
+constexpr double kWeightsRespaced = 1;
+constexpr double kPlainProducts = 32;             // with a plain B that is widened to 16 bits
+constexpr double kDepthwiseSteps = 2.5;           // each on one vector
+constexpr double kPortableDepthwiseProducts = 2;  // in plain C++
+constexpr double kFloatsScanned = 8;              // for their least and greatest
+constexpr double kResultsStored = 10;             // with an empty epilogue
+constexpr double kEpilogueSteps = 25;             // each on one result
+constexpr double kPortableRows = 0.1;             // the interpreter's cost for each row
 
 // ---- Costs on AVX2, where a product by sign_table costs 1 ----
 
@@ -40,8 +45,17 @@ constexpr double kFourInstructionProduct = 1.25;
 constexpr double kRecordValue = 12;   // laying out one value of A
 constexpr double kDerivedWeight = 6;  // building a table or a mirror, for one weight
 
+// Winograd's method: what each product costs, what the start and the end of a sum cost in channels,
+// and the transforms of one channel of input, of output, and of a filter's nine weights.
+constexpr double kWordProduct = 1.1;
+constexpr double kWinogradIdleChannels = 8;
+constexpr double kWinogradInput = 40;
+constexpr double kWinogradOutput = 70;
+constexpr double kWinogradFilter = 150;
+
 // A plan keeps the mirror of a B that is small enough for it to stay in L2.
 constexpr int64_t kMostKeptMirrorBytes = 128 << 10;
+constexpr int64_t kMostKeptFilterBytes = 16 << 20;  // in any other form
 constexpr double kBytesThatStayInL1 = 16 << 10;
 
 // A tile multiply takes as long for one row as for 16, and loading B costs more on top.
@@ -60,6 +74,12 @@ constexpr double kPlainColumnCost = 16;
 // ---- Blocks. A share of 4 means a quarter of the cache. ----
 
 constexpr int64_t kMostBlockRows = 1024;
+constexpr int64_t kMostBlockPixels = 4096;        // for a family that reads the image itself
+constexpr int64_t kMostImageRowsBytes = 2 << 20;  // that such a family holds at once
+constexpr int64_t kDepthwiseBandBytes = 24 << 10;
+constexpr int64_t kBandRowsPerSharedRow = 3;
+constexpr int64_t kMostDepthwiseRun = 768;  // of pixels
+constexpr int64_t kWinogradTiles = 32;      // that are multiplied together
 constexpr int64_t kMostBlockDepth = 8192;
 constexpr int64_t kL2ShareOfA = 2;
 constexpr int64_t kL2ShareOfB = 4;  // a strip of packed B, or a block that is packed in the call

@@ -72,9 +72,9 @@ Kernels KernelSet::select(const Shape& shape, const Schedule& schedule, Find&& f
     };
     const TileShape tile = owner.tile(shape, isa, std::min(shape.m, most_rows));
     // The blocks of a family that leaves its sums are not cut to suit the kernel that finishes.
-    const bool is_ragged = tile.has_ragged_rows || role == Role::finish;
-    const int64_t rest = is_ragged ? 1 : shape.m % tile.rows;
-    Tiling result{.rows = tile.rows, .reads_b = owner.kind != Kind::elementwise};
+    const bool is_ragged = tile.leftover_rows || role == Role::finish;
+    const int64_t rest = is_ragged ? tile.leftover_rows.value_or(1) : shape.m % tile.rows;
+    Tiling result{.rows = tile.rows, .reads_b = owner.kind != Kind::elementwise && !is_ragged};
     if (shape.m >= tile.rows || is_ragged) result.full_height = band(tile);
     if (tile.rows > 1 && rest > 0) result.last_rows = band(owner.tile(shape, isa, rest));
     return result;

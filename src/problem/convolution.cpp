@@ -21,7 +21,7 @@ int64_t check_product(int64_t a, int64_t b, int64_t c, const char* name) {
 
 void set_output(Window& window, int64_t pad_after, const char* axis) {
   const int64_t padded = window.input + window.pad + pad_after;
-  const int64_t reach = (window.taps - 1) * window.dilation + 1;
+  const int64_t reach = window.span();
   if (reach > padded) {
     fail(GEMM8_INVALID_ARGUMENT, "kernel_%s spans %ld pixels, but the padded %s is %ld", axis,
          reach, axis, padded);

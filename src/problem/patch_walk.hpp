@@ -55,4 +55,30 @@ class PatchWalk {
   int64_t image_, y_, x_;
 };
 
+// The part of a run of output pixels that lies in one image. Pixels count from that image's first.
+struct ImagePart {
+  int64_t image;
+  int64_t first, end;
+  int64_t start;  // of the image's pixel 0, counted from the run's first
+};
+
+// Calls visit(part) for each image that the `count` output pixels from `first` on touch.
+template <class Visit>
+void for_each_image(const Patches& patches, int64_t first, int64_t count, Visit&& visit) {
+  const int64_t pixels = patches.vertical.output * patches.horizontal.output;
+  for (int64_t image = first / pixels; image * pixels < first + count; ++image) {
+    const int64_t start = image * pixels - first;
+    visit(ImagePart{image, std::max<int64_t>(-start, 0), std::min(pixels, count - start), start});
+  }
+}
+
+// Row `y` of an image, counted from the top of its padding. Null if the row is padding.
+inline const std::byte* input_row(const Patches& patches, const View& input, int64_t image,
+                                  int64_t y) {
+  const Window& vertical = patches.vertical;
+  y -= vertical.pad;
+  if (y < 0 || y >= vertical.input || patches.horizontal.input == 0) return nullptr;
+  return input.at((image * vertical.input + y) * patches.horizontal.input, 0);
+}
+
 }  // namespace gemm8::detail

@@ -27,6 +27,8 @@ struct Window {
   int64_t input, output;
   int64_t taps, stride, dilation, pad;  // the pad before the first value
 
+  // Of the padded input, under `count` neighbouring outputs.
+  int64_t span(int64_t count = 1) const { return (count - 1) * stride + (taps - 1) * dilation + 1; }
   bool operator==(const Window&) const = default;
 };
 

@@ -115,7 +115,7 @@ class Instructions : public testing::TestWithParam<gemm8_isa> {
 
   // So that a change of the planner's thresholds cannot leave a method out unseen.
   void expect_every_method() const {
-    std::vector<std::string> methods{"elementwise"};
+    std::vector<std::string> methods{"elementwise", "depthwise"};
     if (GetParam() == GEMM8_ISA_AVX2) {
       methods.insert(methods.end(), {"sign_flip", "sign_table", "sign_mirror"});
     }

@@ -1,12 +1,21 @@
 // What the loops that are written in intrinsics share.
 #pragma once
 
+// gcc 12 warns about the undefined vectors inside its own AVX-512 intrinsics.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
 #include <immintrin.h>
+#pragma GCC diagnostic pop
 
 #include "src/base/scalar.hpp"
 
-// Such a function must not be reached on the portable ISA.
+// Such a function must not be reached on a lower ISA.
 #define GEMM8_AVX2 [[gnu::target("avx2")]] inline
+#define GEMM8_AVX512 \
+  [[gnu::target("avx2,bmi2,avx512f,avx512bw,avx512dq,avx512vl,avx512vnni")]] inline
 
 namespace gemm8::detail {
 

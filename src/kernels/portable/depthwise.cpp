@@ -68,8 +68,10 @@ extern constexpr KernelFamily kPortableDepthwise{
     .name = "portable_depthwise",
     .kind = Kind::depthwise,
     .isas = {Isa::portable},
-    .nanoseconds = [](const Shape& shape,
-                      Isa) { return padded_products(shape, 1, 1) / tuning::kDepthwiseProducts; },
+    .nanoseconds =
+        [](const Shape& shape, Isa) {
+          return padded_products(shape, 1, 1) / tuning::kPortableDepthwiseProducts;
+        },
     .tile =
         [](const Shape&, Isa, int64_t) {
           return TileShape{1, kStripColumns};

@@ -48,7 +48,7 @@ void multiply(const KernelArgs* args) {
 
 double nanoseconds(const Shape& shape, Isa isa) {
   return padded_products(shape, kPanelColumns, kQuad) / tuning::products_per_nanosecond(isa) +
-         static_cast<double>(shape.m) / tuning::kPortableRows + packing_nanoseconds(shape);
+         static_cast<double>(shape.m) / tuning::kPortableRows + preparing_nanoseconds(shape);
 }
 
 }  // namespace

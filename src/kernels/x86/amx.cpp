@@ -36,7 +36,7 @@ double nanoseconds(const Shape& shape, Isa isa) {
   return padded_products(shape, kPanelColumns, kQuad) *
              (1 + tuning::kAmxIdleRows / static_cast<double>(shape.m)) /
              tuning::products_per_nanosecond(isa) +
-         packing_nanoseconds(shape);
+         preparing_nanoseconds(shape);
 }
 
 }  // namespace

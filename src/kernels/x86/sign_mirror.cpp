@@ -47,7 +47,7 @@ double nanoseconds(const Shape& shape, Isa isa) {
                              tuning::products_per_nanosecond(isa);
   const double bytes = kMirrorBytesPerWeight * shape.weights();
   const double fetching = bytes > tuning::kBytesThatStayInL1 ? bytes / tuning::kWeightsFetched : 0;
-  return std::max(multiplying, fetching) + packing_nanoseconds(shape);
+  return std::max(multiplying, fetching) + preparing_nanoseconds(shape);
 }
 
 // All of a block's B is read for each row of tiles.

@@ -95,7 +95,7 @@ double nanoseconds(const Shape& shape, Isa isa) {
                                         : products * tuning::kFourInstructionProduct;
   const double records =
       m * static_cast<double>(round_up(shape.k, kSlabDepth)) * tuning::kRecordValue;
-  return (work + records) / tuning::products_per_nanosecond(isa) + packing_nanoseconds(shape);
+  return (work + records) / tuning::products_per_nanosecond(isa) + preparing_nanoseconds(shape);
 }
 
 // A strip of sums stays in L2, and A streams past.

@@ -20,7 +20,7 @@ double nanoseconds(const Shape& shape, Isa isa) {
   return std::max(padded_products(shape, row_of(isa).lanes, kQuad) /
                       tuning::products_per_nanosecond(isa),
                   shape.weights() / tuning::kWeightsFetched) +
-         packing_nanoseconds(shape);
+         preparing_nanoseconds(shape);
 }
 
 }  // namespace

@@ -1,0 +1,231 @@
+// Convolution without gathering patches.
+//
+// With channels last, the pixels under one row of the filter are contiguous bytes. So a patch is a
+// few segments, at offsets that are the same for every output pixel, and a kernel needs only a
+// pointer for each pixel. To make that hold at the borders too, the rows of input under a block are
+// first copied into a band (kernels/band.hpp), which holds each value once.
+//
+// There is one such family for each product family that reads A as it lies.
+#include <cstring>
+
+#include "jit/x86/tile_nest.hpp"
+#include "src/kernels/band.hpp"
+#include "src/kernels/blocking.hpp"
+
+namespace gemm8::detail {
+
+extern const KernelFamily kVnni, kSignMirror;
+
+namespace {
+
+// Larger ones are left to the families that cut K into blocks.
+constexpr int64_t kMostDepth = 2 * tuning::kMostBlockDepth;
+
+// How K is cut in the band. The kernel rounds each segment up to whole quads.
+struct Segments {
+  int64_t count, bytes;
+
+  explicit Segments(const Shape& shape)
+      : count(shape.patches->vertical.taps *
+              (shape.patches->horizontal.dilation == 1 ? 1 : shape.patches->horizontal.taps)),
+        bytes(shape.k / count) {}
+  bool are_whole_quads() const { return bytes % kQuad == 0; }
+  int64_t padded_depth() const { return count * round_up(bytes, kQuad); }
+};
+
+// Gives each segment whole quads, with zeros where the kernel reads past its end.
+void respace(const Segments& segments, const std::byte* quads, std::byte* to) {
+  std::memset(to, 0, segments.padded_depth() * kPanelColumns);
+  const auto place = [](int64_t k) { return k / kQuad * kLineBytes + k % kQuad; };
+  for (int64_t k = 0; k < segments.count * segments.bytes; ++k) {
+    const int64_t spaced =
+        k / segments.bytes * round_up(segments.bytes, kQuad) + k % segments.bytes;
+    for (int64_t j = 0; j < kPanelColumns; ++j) {
+      to[place(spaced) + j * kQuad] = quads[place(k) + j * kQuad];
+    }
+  }
+}
+
+int64_t band_row_bytes(const Patches& patches) {
+  return patches.horizontal.span(patches.horizontal.output) * patches.channels;
+}
+
+// For any `pixels` neighbouring output pixels.
+int64_t most_band_bytes(const Shape& shape, int64_t pixels) {
+  const Window& vertical = shape.patches->vertical;
+  const int64_t rows = ceil_div(pixels - 1, shape.patches->horizontal.output) + 1;
+  const int64_t images = ceil_div(pixels - 1, shape.rows_per_item) + 1;
+  return (rows * vertical.stride + images * vertical.span()) * band_row_bytes(*shape.patches);
+}
+
+template <const KernelFamily& kProduct>
+class Direct {
+ public:
+  static bool applies(const Shape& shape, Isa /*isa*/) {
+    if (!shape.patches || shape.k > kMostDepth || kProduct.needs_row_sums(shape)) return false;
+    const Patches& patches = *shape.patches;
+    const Window& horizontal = patches.horizontal;
+    const int64_t most_side = tuning::kMostBlockPixels;
+    return horizontal.span(horizontal.output) <= most_side &&
+           patches.vertical.span() <= most_side && patches.vertical.stride <= most_side &&
+           most_band_bytes(shape, std::max<int64_t>(horizontal.output, jit::kMostTileRows)) <=
+               tuning::kMostImageRowsBytes;
+  }
+
+  static double nanoseconds(const Shape& shape, Isa isa) {
+    const Patches& patches = *shape.patches;
+    const bool respaces = !Segments(shape).are_whole_quads() && !shape.keeps_b;
+    const int64_t copied =
+        reads_in_place(shape) ? 0 : patches.vertical.stride * patches.horizontal.stride;
+    return kProduct.nanoseconds(as_product(shape), isa) +
+           (respaces ? shape.weights() / tuning::kWeightsRespaced : 0) +
+           static_cast<double>(shape.m * copied) * static_cast<double>(patches.channels) /
+               tuning::kBytesCopied;
+  }
+
+  static TileShape tile(const Shape& shape, Isa isa, int64_t rows) {
+    TileShape result = kProduct.tile(shape, isa, rows);
+    result.variant = jit::kSegmentedRows;
+    return result;
+  }
+
+  // The band stays in L2 while strips of B pass.
+  static Blocks blocks(const Shape& shape, const Machine& machine) {
+    int64_t pixels = tuning::kMostBlockPixels;
+    while (pixels / 2 >= shape.patches->horizontal.output &&
+           most_band_bytes(shape, pixels) > machine.l2_bytes / tuning::kL2ShareOfA) {
+      pixels /= 2;
+    }
+    const bool makes_b = !shape.is_packed() || panel_bytes(shape, shape.k) > 0;
+    const int64_t panel = std::max(panel_bytes(shape, shape.k), detail::panel_bytes(shape.k));
+    const int64_t columns = machine.l2_bytes / tuning::kL2ShareOfB / panel * kPanelColumns;
+    return {pixels, makes_b ? columns : shape.n + kStripColumns, shape.k};
+  }
+
+  static int64_t scratch_bytes(const Shape& shape, const Blocks& block) {
+    // The last segment may be read to the end of its quad.
+    const int64_t band = reads_in_place(shape) ? 0 : most_band_bytes(shape, block.m) + kQuad;
+    return table_bytes(shape, block.m) + band;
+  }
+
+  static int64_t panel_bytes(const Shape& shape, int64_t /*depth*/) {
+    const Segments segments(shape);
+    if (kProduct.b.derive != nullptr) return kProduct.b.panel_bytes(shape, segments.padded_depth());
+    return segments.are_whole_quads() ? 0 : segments.padded_depth() * kPanelColumns;
+  }
+
+  // The product family's own form is written from the front, and never overtakes its source.
+  static void derive(const Shape& shape, const Panel& panel, std::byte* to) {
+    const Segments segments(shape);
+    Panel spaced{panel.quads, segments.padded_depth(), panel.zero_points};
+    if (!segments.are_whole_quads()) {
+      std::byte* back = to + panel_bytes(shape, shape.k) - spaced.depth * kPanelColumns;
+      respace(segments, panel.quads, back);
+      spaced.quads = back;
+    }
+    if (kProduct.b.derive != nullptr) kProduct.b.derive(shape, spaced, to);
+  }
+
+  static void multiply(const BlockStep& step) {
+    const Patches& patches = *step.shape.patches;
+    const Window &vertical = patches.vertical, &horizontal = patches.horizontal;
+    const bool is_in_place = reads_in_place(step.shape);
+    const int64_t pixel_bytes = is_in_place ? step.a.row_stride : patches.channels;
+    const int64_t row_bytes =
+        is_in_place ? horizontal.input * pixel_bytes : band_row_bytes(patches);
+    const bool joins_taps = horizontal.dilation == 1 && pixel_bytes == patches.channels;
+
+    Factors& factors = step.args.factors;
+    auto* const pointers = reinterpret_cast<const std::byte**>(factors.scratch);
+    auto* const offsets = reinterpret_cast<int64_t*>(pointers + step.block.rows);
+    factors.a.data = factors.scratch;
+    factors.segments = offsets;
+    factors.segment_count = 0;
+    for (int64_t y = 0; y < vertical.taps; ++y) {
+      for (int64_t x = 0; x < (joins_taps ? 1 : horizontal.taps); ++x) {
+        offsets[factors.segment_count++] =
+            y * vertical.dilation * row_bytes + x * horizontal.dilation * pixel_bytes;
+      }
+    }
+    factors.depth = ceil_div(step.shape.k / factors.segment_count, kQuad);
+    if (step.has_new_a) point_at_patches(step, pixel_bytes, row_bytes, pointers);
+    step.kernels.run(step.args, step.block.rows, step.block.columns);
+  }
+
+ private:
+  static Shape as_product(Shape shape) {
+    shape.k = Segments(shape).padded_depth();
+    shape.patches.reset();
+    return shape;
+  }
+
+  static bool reads_in_place(const Shape& shape) {
+    const Patches& patches = *shape.patches;
+    return !patches.is_padded && patches.channels % kQuad == 0 && kProduct.a_shift(shape) == 0;
+  }
+
+  // A pointer for each pixel, and at most an offset for each tap.
+  static int64_t table_bytes(const Shape& shape, int64_t pixels) {
+    return round_up((pixels + shape.k / shape.patches->channels) * int64_t{sizeof(int64_t)}, 64);
+  }
+
+  static void point_at_patches(const BlockStep& step, int64_t pixel_bytes, int64_t row_bytes,
+                               const std::byte** pointers) {
+    const Patches& patches = *step.shape.patches;
+    const Window& vertical = patches.vertical;
+    const int64_t width = patches.horizontal.output;
+    const int64_t pixel_step = patches.horizontal.stride * pixel_bytes;
+    const BandSource source{patches, step.a, patches.channels, step.a_zero_point,
+                            kProduct.kernel_a_type(step.shape)};
+    std::byte* band = step.args.factors.scratch + table_bytes(step.shape, step.block.rows);
+    for_each_image(patches, step.block.row, step.block.rows, [&](const ImagePart& part) {
+      const int64_t first_y = part.first / width, end_y = ceil_div(part.end, width);
+      const int64_t top = first_y * vertical.stride;
+      const std::byte* row = band;
+      if (reads_in_place(step.shape)) {
+        row = input_row(patches, step.a, part.image, top);
+      } else {
+        const int64_t rows = vertical.span(end_y - first_y);
+        copy_band(source, {part.image, top, rows, 0, patches.horizontal.span(width)}, band);
+        band += rows * row_bytes;
+      }
+      for (int64_t y = first_y; y < end_y; ++y) {
+        const std::byte* left = row + (y - first_y) * vertical.stride * row_bytes;
+        const int64_t end_x = std::min(width, part.end - y * width);
+        for (int64_t x = std::max<int64_t>(part.first - y * width, 0); x < end_x; ++x) {
+          *pointers++ = left + x * pixel_step;
+        }
+      }
+    });
+  }
+};
+
+template <const KernelFamily& kProduct>
+constexpr KernelFamily direct_family(const char* name, IsaSet isas, jit::Emitter emitter,
+                                     int64_t most_kept_bytes) {
+  using Family = Direct<kProduct>;
+  return {.name = name,
+          .isas = isas,
+          .applies = Family::applies,
+          .nanoseconds = Family::nanoseconds,
+          .tile = Family::tile,
+          .blocks = Family::blocks,
+          .scratch_bytes = Family::scratch_bytes,
+          .a = {.reads_image = true},
+          .b = {.panel_bytes = Family::panel_bytes,
+                .derive = Family::derive,
+                .most_kept_bytes = most_kept_bytes},
+          .corrections = {.a_type =
+                              [](const Traits& traits) { return kProduct.kernel_a_type(traits); }},
+          .emitter = emitter,
+          .multiply = Family::multiply};
+}
+
+}  // namespace
+
+extern constexpr KernelFamily kDirectVnni = direct_family<kVnni>(
+    "direct_vnni", {Isa::avx_vnni, Isa::avx512_vnni}, jit::emit_vnni, tuning::kMostKeptFilterBytes);
+extern constexpr KernelFamily kDirectMirror = direct_family<kSignMirror>(
+    "direct_mirror", {Isa::avx2}, jit::emit_sign_mirror, tuning::kMostKeptMirrorBytes);
+
+}  // namespace gemm8::detail
