@@ -1,4 +1,4 @@
-// What the fuzzers of the three file formats check: any bytes give either a clean message or cases
+// What the fuzzers of the file formats check: any bytes give either a clean message or cases
 // whose lines read back.
 #pragma once
 
@@ -30,6 +30,8 @@ inline int read_as(void (*read)(driver::Source&, driver::Reader&), const uint8_t
     driver::Source source("input", bytes);
     driver::is_benchdnn_batch(source.text());
     driver::is_marian_trace(source.text());
+    driver::is_verbose_log(source.text());
+    driver::is_dlp_yaml(source.text());
     read(source, reader);
     reader.expand_problems();
   } catch (const std::runtime_error& error) {

@@ -3,5 +3,6 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(gemm8_case STATIC ${sources})
 target_include_directories(gemm8_case PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 find_library(GEMM8_CSV_LIBRARY csv REQUIRED)
-target_link_libraries(gemm8_case PRIVATE ${GEMM8_CSV_LIBRARY})
+find_package(yaml-cpp REQUIRED)
+target_link_libraries(gemm8_case PRIVATE ${GEMM8_CSV_LIBRARY} ${YAML_CPP_LIBRARIES})
 target_compile_options(gemm8_case PRIVATE $<$<CONFIG:Release>:-O1>)  # for a quick first build

@@ -188,7 +188,8 @@ void read_group_keys(Keys& keys, Case& c) {
   }
 }
 
-// alpha * A * B + beta * C. Only alpha 1 and beta 1 with an s32 C stay in integers.
+}  // namespace
+
 void apply_alpha_and_beta(float alpha, float beta, Case& c) {
   if (alpha != 1) {
     if (layout::is_float(c.a.type) && c.kind != Kind::eltwise) {
@@ -204,8 +205,6 @@ void apply_alpha_and_beta(float alpha, float beta, Case& c) {
     c.post_ops.insert(c.post_ops.begin(), {GEMM8_OP_SUM, beta});
   }
 }
-
-}  // namespace
 
 Operand parse_operand(std::string_view key, std::string_view text, OperandDefaults defaults,
                       const Case& c) {

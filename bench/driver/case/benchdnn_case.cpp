@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "bench/driver/case/benchdnn_options.hpp"
+#include "bench/driver/case/keys.hpp"
 #include "bench/driver/case/layout.hpp"
 #include "bench/driver/case/limits.hpp"
 #include "bench/driver/case/skip_reasons.hpp"
@@ -39,6 +40,7 @@ class Translator {
 
   Case translate() {
     set_types();
+    if (settings_.skip != nullptr) skip(settings_.skip);
     set_sizes();
     if (settings_.is_sparse) skip(skip_reason::kSparse);
     if (settings_.has_dropout || settings_.rounds_at_random) skip(skip_reason::kRandom);
@@ -57,6 +59,7 @@ class Translator {
     }
     for (const Step& step : settings_.steps) add_step(step);
     add_output_step();
+    if (c_.skip.empty()) apply_alpha_and_beta(settings_.alpha, settings_.beta, c_);
     if (c_.post_ops.size() > GEMM8_MAX_POST_OPS) skip(skip_reason::kLongChain);
     if (std::max({c_.m, c_.n, c_.k}) > GEMM8_MAX_DIMENSION) skip(skip_reason::kLongDimension);
     if (operand_bytes(c_) > static_cast<double>(kMaxCaseBytes)) skip(skip_reason::kWideStrides);
@@ -107,6 +110,8 @@ class Translator {
     c_.k = source.back();
     c_.n = weights.back();
     if (weights[rank() - 2] != c_.k) throw Mistake("the two tensors of " + text() + " differ in K");
+    // brgemm sums its batch of products, which makes one longer sum.
+    c_.k = source.back() = weights[rank() - 2] = layout::capped_product(c_.k, settings_.batch_size);
     for (size_t d = 0; d + 2 < rank(); ++d) {
       if (source[d] != weights[d] && source[d] != 1 && weights[d] != 1) {
         throw Mistake("the batch sizes of " + text() + " must be equal, or 1");
@@ -168,8 +173,12 @@ class Translator {
       const Sizes& given = settings_.strides[tensor];
       if (!given.empty() && !tag.letters.empty()) reject("a tensor has both a tag and strides");
       place(*matrices[tensor], dims_[tensor], strides_of(dims_[tensor], tag, given));
+      const bool is_packed = tensor == kWeights && tag.letters.empty() && given.empty();
+      if (Matrix& matrix = *matrices[tensor]; rank() == 2 && !is_packed && matrix.col_stride == 1) {
+        matrix.row_stride = std::max(matrix.row_stride, settings_.leading[tensor]);
+      }
       // "any" leaves the layout to the library, which is what packing does.
-      if (tensor == kWeights && tag.letters.empty() && given.empty()) c_.weights = Weights::packed;
+      if (is_packed) c_.weights = Weights::packed;
     }
   }
 
@@ -271,6 +280,7 @@ class Translator {
 }  // namespace
 
 Case make_case(const Settings& settings, const Problem& problem) {
+  if (problem.layer) return make_layer_case(*problem.layer, settings, problem);
   if (settings.grouping) return make_grouped_case(*settings.grouping, settings, problem);
   return Translator(settings, problem).translate();
 }

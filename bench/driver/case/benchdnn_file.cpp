@@ -71,7 +71,8 @@ std::string without_cells(std::string_view line) {
 bool may_hold_hash(std::string_view before) {
   const std::string text = lower(before);
   return is_option(text) ? text.starts_with("--batch=") || text.starts_with("--match=")
-                         : text.find('n') != std::string::npos && is_digit(text[0]);
+                         : text.find('n') != std::string::npos &&
+                               (is_digit(text[0]) || benchdnn::looks_like_problem(text));
 }
 
 // Whether the blank between the two was typed inside one token. Such text is an error in benchdnn,
@@ -133,8 +134,10 @@ bool is_benchdnn_batch(std::string_view text) {
     const std::string_view line = trim(take_until(text, '\n'), " \",;");
     if (line.empty() || line[0] == '#') continue;
     const size_t after_digits = line.find_first_not_of("0123456789 ");
-    return line[0] == '-' || (after_digits > 0 && after_digits == line.find_first_of("xX") &&
-                              after_digits != std::string_view::npos);
+    return line[0] == '-' ||
+           benchdnn::looks_like_problem(line.substr(0, line.find_first_of(" ,;"))) ||
+           (after_digits > 0 && after_digits == line.find_first_of("xX") &&
+            after_digits != std::string_view::npos);
   }
   return false;
 }

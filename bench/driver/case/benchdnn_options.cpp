@@ -59,6 +59,29 @@ Apply reductions(std::string_view text) {
   return no_effect(text);
 }
 
+Direction parse_direction(std::string_view text) {
+  constexpr std::array kDirections{"fwd_b", "fwd_d", "fwd_i", "bwd_d", "bwd_w", "bwd_wb", "bwd_dw"};
+  const int index = text.empty() ? 0 : parse_word("direction", text, kDirections);
+  if (index == 0) return Direction::forward_with_bias;
+  return index < 3 ? Direction::forward : Direction::backward;
+}
+
+template <int64_t kAbsent>
+int64_t parse_count(std::string_view text) {
+  return text.empty() ? kAbsent : parse_integer("the count", text, kAbsent, GEMM8_MAX_DIMENSION);
+}
+
+template <int kAbsent>
+float parse_factor(std::string_view text) {
+  return text.empty() ? kAbsent : parse_float("the factor", text);
+}
+
+PerTensor<int64_t> parse_leading(std::string_view text) {
+  PerTensor<int64_t> leading{};
+  for (int64_t& one : leading) one = parse_count<0>(take_until(text, ':'));
+  return leading;
+}
+
 struct ListOption {
   const char* name;
   Apply (*parse)(std::string_view);
@@ -67,6 +90,16 @@ struct ListOption {
 // In the order of benchdnn's loops, outermost first.
 constexpr std::array kListOptions{
     ListOption{"--dt", assign<&Settings::types, parse_data_types>},
+    ListOption{"--dir", assign<&Settings::direction, parse_direction>},
+    ListOption{"--alg", no_effect},
+    ListOption{"--mb", assign<&Settings::minibatch, parse_count<0>>},
+    ListOption{"--bs", assign<&Settings::batch_size, parse_count<1>>},
+    ListOption{"--alpha", assign<&Settings::alpha, parse_factor<1>>},
+    ListOption{"--beta", assign<&Settings::beta, parse_factor<0>>},
+    ListOption{"--ld", assign<&Settings::leading, parse_leading>},
+    ListOption{"--runtime-ld", no_effect},
+    ListOption{"--brgemm-attr", no_effect},
+    ListOption{"--batch-kind", no_effect},
     ListOption{"--stag", assign_tag<kSource>},
     ListOption{"--wtag", assign_tag<kWeights>},
     ListOption{"--dtag", assign_tag<kDestination>},
@@ -92,8 +125,7 @@ constexpr size_t kBiasType = kListOptions.size() - 2;
 constexpr size_t kBiasMask = kListOptions.size() - 1;
 
 // These steer oneDNN or benchdnn's own checks, so nobody expects them to act here.
-constexpr std::array kToolOptions{"--matmul",
-                                  "--impl",
+constexpr std::array kToolOptions{"--impl",
                                   "--skip-impl",
                                   "--global-impl",
                                   "--global-skip-impl",
@@ -106,6 +138,8 @@ constexpr std::array kToolOptions{"--matmul",
                                   "--canonical",
                                   "--summary",
                                   "--verbose"};
+
+constexpr std::array kDrivers{"--matmul", "--brgemm", "--ip", "--conv", "--deconv"};
 
 // These change how benchdnn runs or reports, and get a warning.
 struct IdleOption {
@@ -177,13 +211,17 @@ std::string Options::set(std::string_view token, const Words& other_names) {
   if (const ListOption* option = find_list_option(name)) {
     set_list(option - kListOptions.data(), lower(value));
   } else if (name == "--cfg") {
-    set_list(0, with_colons(lower(value)));
+    std::string types = lower(value);
+    for (size_t at = 0; (at = types.find("_wino")) != std::string::npos;) types.erase(at, 5);
+    set_list(0, with_colons(types));
   } else if (name == "--match") {
     matches_ = parse_pattern(value);
   } else if (name == "--reset") {
     if (name.size() != token.size()) throw Mistake("--reset takes no value");
     lists_ = Options().lists_;
     matches_ = {};
+  } else if (find_word(name, kDrivers)) {
+    driver_ = name;
   } else if (name == "--start") {
     start_ = value.empty() ? 0 : parse_integer(name, value, 0, INT32_MAX);
   } else if (const IdleOption* idle = find_row(kIdleOptions, name)) {
@@ -193,6 +231,7 @@ std::string Options::set(std::string_view token, const Words& other_names) {
              !(name.starts_with("-v") && is_digits(name.substr(2)))) {
     Words known = names_in(kListOptions);
     known.insert(known.end(), {"--batch", "--reset", "--match", "--start"});
+    known.insert(known.end(), kDrivers.begin(), kDrivers.end());
     for (const IdleOption& other : kIdleOptions) known.emplace_back(other.name);
     known.insert(known.end(), kToolOptions.begin(), kToolOptions.end());
     known.insert(known.end(), other_names.begin(), other_names.end());
@@ -224,7 +263,11 @@ double Options::count() const {
 
 void Options::expand(const Problem& problem,
                      const std::function<void(const Settings&)>& visit) const {
-  Settings settings;
+  Settings settings{.is_transposed = driver_ == "--deconv"};
+  if (problem.layer && driver_.ends_with("conv") && problem.layer->axes[kWidth].kernel == 0) {
+    throw Mistake("the convolution " + quote(problem.text) +
+                  " needs the size of its kernel, as in kh3");
+  }
   if (problem.is_mnk) settings.types = types().front();
   std::string line;  // as benchdnn would show the case, for --match
   const std::function<void(size_t)> choose = [&](size_t index) {

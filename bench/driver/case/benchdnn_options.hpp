@@ -1,4 +1,4 @@
-// The options of benchdnn's matmul driver, and its problems.
+// The options of benchdnn's matmul, brgemm, ip and conv drivers, and their problems.
 #pragma once
 
 #include <array>
@@ -63,6 +63,8 @@ struct Grouping {
   std::vector<int64_t> sizes;  // empty if benchdnn is to make them up
 };
 
+enum class Direction : uint8_t { forward_with_bias, forward, backward };
+
 // One element from the list of every option.
 struct Settings {
   PerTensor<DataType> types;
@@ -75,6 +77,30 @@ struct Settings {
   Mask bias_mask{2};
   std::optional<Grouping> grouping;
   bool is_sparse = false, has_dropout = false, rounds_at_random = false;
+
+  // Of ip and conv.
+  Direction direction = Direction::forward_with_bias;
+  int64_t minibatch = 0;  // 0: the problem's own
+  bool is_transposed = false;
+  // Of brgemm, which sums `batch_size` products.
+  int64_t batch_size = 1;
+  float alpha = 1, beta = 0;
+  PerTensor<int64_t> leading{};
+
+  const char* skip = nullptr;  // a reason that is known already
+};
+
+// One spatial dimension. The kernel is 0 in an inner product.
+struct Axis {
+  int64_t input = 1, output = 1, kernel = 1, stride = 1, pad = 0, dilation = 1;
+};
+enum AxisName : uint8_t { kDepth, kHeight, kWidth };
+
+// A problem such as mb1ic3ih224oc64kh7sh2ph3.
+struct Layer {
+  int64_t batch = 2, groups = 1, in_channels = 0, out_channels = 0;
+  std::array<Axis, 3> axes;
+  int spatial_rank = 0;
 };
 
 struct Problem {
@@ -82,10 +108,12 @@ struct Problem {
   std::vector<int64_t> source, weights;
   std::vector<int64_t> destination;  // empty unless it is written out
   std::string name;
+  std::optional<Layer> layer;  // in place of the tensors
   bool is_mnk = false;  // written as MxNxK, which is not benchdnn's and so has no f32 default
 };
 
-// Whether the token starts as "2x3:3x4" does. No element of an option's list looks like that.
+// Whether the token starts as "2x3:3x4" or "mb2ic3" does. No element of an option's list looks like
+// that.
 bool looks_like_problem(std::string_view token);
 // Also true of "2x3:3x4:2x4" and "2x4x3", which a list of strides may hold.
 bool may_be_problem(std::string_view token);
@@ -125,6 +153,7 @@ class Options {
   std::vector<List> lists_;
   std::function<bool(const std::string&)> matches_;
   int64_t start_ = 0;
+  std::string driver_;
 };
 
 // The values of the options. Each takes lower-case text, empty for the default, and throws a
@@ -143,6 +172,7 @@ std::function<bool(const std::string&)> parse_pattern(std::string_view text);
 
 // What benchdnn would compute, as a valid case or a skipped one. Throws a Mistake.
 Case make_case(const Settings& settings, const Problem& problem);
+Case make_layer_case(const Layer& layer, const Settings& settings, const Problem& problem);
 // The same under --grouped.
 Case make_grouped_case(const Grouping& grouping, Settings settings, Problem problem);
 

@@ -81,11 +81,15 @@ std::string_view without_star(std::string_view value) {
 
 // "POLICY[:VALUE][:TYPE[:GROUPS]]".
 Parameter parse_parameter(std::string_view text, bool is_scale) {
-  const Policy policy = parse_policy(without_star(take_until(text, ':')), kParameterPolicies);
+  const std::string_view word = without_star(take_until(text, ':'));
+  const Policy policy = parse_policy(word, kParameterPolicies);
   Parameter parameter{.mask = policy.mask,
                       .type = parse_data_type(is_scale ? "f32" : "s32"),
                       .is_found = policy.is_found};
-  if (policy.mask.bits == 0 && text.empty()) {
+  const bool lacks_value = text.empty() || find_row(kDataTypes, split(text, ':')[0]) != nullptr;
+  if (word == "0" && lacks_value) {
+    // As in a log, which has no values. They are drawn.
+  } else if (policy.mask.bits == 0 && lacks_value) {
     parameter.value = is_scale ? 1 : 0;
   } else if (policy.mask.bits == 0) {
     const std::string_view value = without_star(take_until(text, ':'));
@@ -133,7 +137,7 @@ Parameters parse_parameters(std::string_view text, bool is_scale) {
   return parameters;
 }
 
-enum class Family : uint8_t { eltwise, binary, prelu, sum, select };
+enum class Family : uint8_t { eltwise, binary, prelu, sum, select, convolution };
 
 struct Algorithm {
   std::string_view name;
@@ -146,6 +150,7 @@ const std::vector<Algorithm>& algorithms() {
     std::vector<Algorithm> table{{"sum", Family::sum, GEMM8_OP_SUM},
                                  {"prelu", Family::prelu, GEMM8_OP_PRELU},
                                  {"select", Family::select, 0},
+                                 {"dw", Family::convolution, 0},
                                  {"logistic", Family::eltwise, GEMM8_OP_SIGMOID},
                                  {"soft_relu", Family::eltwise, GEMM8_OP_SOFTPLUS},
                                  {"srelu", Family::eltwise, GEMM8_OP_SOFTPLUS},
@@ -219,6 +224,8 @@ Step parse_step(std::string_view entry) {
       break;
     case Family::select:  // never run, so the layouts of its two operands do not matter
       parse_data_type(split(next(""), '.')[0]);
+      [[fallthrough]];
+    case Family::convolution:
       rest = {};
       break;
   }

@@ -75,6 +75,9 @@ void read_call_keys(Keys& keys, Case& c);
 // Takes all keys that remain, or throws. `always_scales` forces AMD's scale step.
 void read_arithmetic_keys(Keys& keys, bool always_scales, Case& c);
 
+// alpha * A * B + beta * C. Only alpha 1 and beta 1 with an s32 C stay in integers.
+void apply_alpha_and_beta(float alpha, float beta, Case& c);
+
 // "FORM:TYPE:VALUE:strides@RxC:batch@S", with any parts in any order.
 Operand parse_operand(std::string_view key, std::string_view text, OperandDefaults defaults,
                       const Case& c);

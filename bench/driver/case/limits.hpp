@@ -8,6 +8,7 @@ namespace gemm8::driver {
 
 constexpr size_t kMaxLineBytes = size_t{64} << 10;
 constexpr size_t kMaxFileBytes = size_t{512} << 20;
+constexpr size_t kMaxYamlBytes = size_t{8} << 20;
 constexpr size_t kMaxRunBytes = size_t{1} << 30;  // of all files read, and of all case lines
 constexpr size_t kMaxIncludeDepth = 32;
 constexpr size_t kMaxFiles = 50'000;  // each inclusion counts

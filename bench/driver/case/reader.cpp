@@ -18,7 +18,11 @@ std::optional<std::string> Reader::identify_file(const std::string& path) {
 void Reader::read(std::string_view name, std::string_view bytes) {
   Source source(name, bytes);
   try {
-    if (is_table(source)) {
+    if (is_verbose_log(source.text())) {
+      read_verbose_log(source, *this);
+    } else if (is_dlp_yaml(source.text())) {
+      read_dlp_yaml(source, *this);
+    } else if (is_table(source)) {
       read_table(source, *this);
     } else if (is_benchdnn_batch(source.text())) {
       read_benchdnn_batch(source, *this);
@@ -79,12 +83,16 @@ void Reader::include(std::string_view path) {
                 ", as given or beside the files read so far");
 }
 
-void Reader::make_room(double count) {
-  cases_made_ += count;
-  if (cases_made_ > static_cast<double>(max_cases)) {
-    throw Mistake("this makes " + number_text(cases_made_) + " cases; the limit is " +
+void Reader::check_room(double count) const {
+  if (cases_made_ + count > static_cast<double>(max_cases)) {
+    throw Mistake("this makes " + number_text(cases_made_ + count) + " cases; the limit is " +
                   std::to_string(max_cases));
   }
+}
+
+void Reader::make_room(double count) {
+  check_room(count);
+  cases_made_ += count;
 }
 
 void Reader::read_token(std::string_view token, std::string_view file, int64_t line) {

@@ -29,6 +29,8 @@ class Reader {
   // is done. This makes the cases of those that wait. Throws InputError.
   void expand_problems();
 
+  // Throws a Mistake if that many more cases would be too many.
+  void check_room(double count) const;
   // Each text is shown once.
   void warn(const std::string& text);
   // For a format that has none of its own: those of --dt, or else u8, s8 and f32.
@@ -71,6 +73,10 @@ class Reader {
 // Each format can tell its files, and read them. A Mistake belongs to the source's current line.
 bool is_table(const Source& source);
 void read_table(Source& source, Reader& reader);
+bool is_verbose_log(std::string_view text);
+void read_verbose_log(Source& source, Reader& reader);
+bool is_dlp_yaml(std::string_view text);
+void read_dlp_yaml(Source& source, Reader& reader);
 bool is_marian_trace(std::string_view text);
 void read_marian_trace(Source& source, Reader& reader);
 bool is_benchdnn_batch(std::string_view text);

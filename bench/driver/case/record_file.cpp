@@ -46,6 +46,28 @@ std::optional<std::string> take_count(std::string& text, std::string_view key) {
   return tight.substr(start + key.size());
 }
 
+// AOCL 4 starts a record with a letter for the types. This gives the record in today's form, from
+//   LETTER stor op_b m n k lda ldb ldc    or    LETTER OUTPUT stor transa transb op_a op_b m ...
+//   KEYS
+std::string without_type_letter(const std::string& text) {
+  const Words fields = split_fields(text, kFieldSeparators);
+  constexpr std::array kLetters{"i", "u", "s", "v", "f", "b"};
+  constexpr std::array kInputs{"u8s8s32", "s8s8s32",   "u8s8s16",
+                               "s8s8s16", "f32f32f32", "bf16bf16f32"};
+  const std::optional<int> letter = find_word(lower(fields[0]), kLetters);
+  const bool is_short = fields.size() == 9 && is_digits(fields[3]);
+  if (!letter || (!is_short && fields.size() < 14)) return text;
+  const std::string inputs = kInputs[*letter];
+  const auto span = [&](size_t first, size_t last) {
+    return std::string(fields[first].begin(), fields[last].end());
+  };
+  if (is_short) {
+    return span(1, 1) + " n n n " + span(2, 8) + ' ' + inputs + 'o' +
+           inputs.substr(inputs.size() - 3);
+  }
+  return span(2, 12) + ' ' + inputs + 'o' + span(1, 1) + ':' + span(13, fields.size() - 1);
+}
+
 class RecordFile {
  public:
   RecordFile(Source& source, Reader& reader) : source_(source), reader_(reader) {}
@@ -56,7 +78,7 @@ class RecordFile {
       const bool opens_file = std::exchange(is_first, false);
       if (opens_file && is_column_names(text_)) continue;
       if (is_record()) {
-        add(parse_record(text_, reader_.as));
+        add(parse_record(without_type_letter(text_), reader_.as));
       } else if (const auto groups = take_count(text_, "group_count=")) {
         read_batch(parse_integer("group_count", *groups, 1, kMaxCases), true);
       } else if (const auto products = take_count(text_, ":bs=")) {

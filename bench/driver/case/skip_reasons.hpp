@@ -20,6 +20,15 @@ constexpr const char* kStridedVector = "a vector with gaps";
 constexpr const char* kOtherPostOp = "a post-op that gemm8 lacks";
 constexpr const char* kLongChain = "too many post-ops";
 constexpr const char* kRandom = "dropout or stochastic rounding";
+constexpr const char* kBackward = "backward pass";
+constexpr const char* kDeconvolution = "deconvolution";
+constexpr const char* kThreeDimensions = "convolution in three dimensions";
+constexpr const char* kNegativePadding = "negative padding";
+constexpr const char* kPaddingValue = "padding with a zero point outside the input type";
+constexpr const char* kInputPerChannel = "input scales or zero points per channel";
+constexpr const char* kLayout = "a layout other than dense channels-last";
+constexpr const char* kBroadcast = "an operand that spans only some of the spatial dimensions";
+constexpr const char* kShortLeadingDimension = "a leading dimension that is too small";
 constexpr const char* kBeforeStart = "before --start";
 constexpr const char* kInvalid = "invalid in benchdnn too";
 
