@@ -34,8 +34,9 @@ using namespace std::chrono_literals;
 constexpr auto kSpan = 400ms;
 constexpr std::array kLayers = {
     Work{.m = 1, .n = 768, .k = 256},     Work{.m = 1, .n = 1536, .k = 256},
-    Work{.m = 6, .n = 2064, .k = 2064},   Work{.m = 64, .n = 2064, .k = 2064},
-    Work{.m = 256, .n = 2064, .k = 2064}, Work{.m = 2048, .n = 2064, .k = 2064}};
+    Work{.m = 1, .n = 1536, .k = 512},    Work{.m = 6, .n = 2064, .k = 2064},
+    Work{.m = 64, .n = 2064, .k = 2064},  Work{.m = 256, .n = 2064, .k = 2064},
+    Work{.m = 2048, .n = 2064, .k = 2064}};
 
 double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
@@ -109,11 +110,10 @@ struct Host {
   double (*mean)(const Run&);
 };
 
-constexpr std::array kHosts = {Host{"quiet", 1, false, mean_of_loop},
-                               Host{"one CPU taken", 1, true, mean_of_loop},
-                               Host{"four callers", 4, false, mean_of_loop},
-                               Host{"after a pause", 1, false, mean_after_pauses},
-                               Host{"pause, CPU taken", 1, true, mean_after_pauses}};
+constexpr std::array kHosts = {
+    Host{"quiet", 1, false, mean_of_loop}, Host{"one CPU taken", 1, true, mean_of_loop},
+    Host{"four callers", 4, false, mean_of_loop}, Host{"after pauses", 1, false, mean_after_pauses},
+    Host{"after pauses, one CPU taken", 1, true, mean_after_pauses}};
 
 // Seconds per call, as each caller sees it. The first call, which faults pages in, is left out.
 double time_layer(const Host& host, const Work& layer, int threads) {
@@ -139,8 +139,14 @@ void print_row(const Host& host, int neighbours_cpu) {
   const auto neighbour = host.has_neighbour ? std::make_unique<Neighbour>(neighbours_cpu) : nullptr;
   std::printf("| %s |", host.name);
   for (const Work& layer : kLayers) {
-    const double one = time_layer(host, layer, 1);
-    std::printf(" %.2f of %.1f |", time_layer(host, layer, 2) / one, one * 1e6);
+    constexpr int kRounds = 3;
+    double one = 0;
+    double two = 0;
+    for (int round = 0; round < kRounds; ++round) {
+      one += time_layer(host, layer, 1) / kRounds;
+      two += time_layer(host, layer, 2) / kRounds;
+    }
+    std::printf(" %.2f of %.1f |", two / one, one * 1e6);
   }
   std::puts("");
 }
@@ -181,6 +187,10 @@ void print_scaling(const std::array<int, 2>& cpus) {
 }
 
 void print_all(std::string_view filter) {
+  if (!filter.empty() && filter != "scaling" &&
+      std::ranges::count(kHosts, filter, &Host::name) == 0) {
+    throw std::runtime_error("no row is named " + std::string(filter));
+  }
   const std::array<int, 2> cpus = choose_two_cpus();
   use_cpus(cpus);
   std::puts("Mean time of a call with two threads, as a share of that with one (microseconds):\n");
@@ -189,7 +199,7 @@ void print_all(std::string_view filter) {
   std::printf("\n|---|");
   for (size_t i = 0; i < kLayers.size(); ++i) std::printf("--:|");
   std::puts("");
-  const auto is_chosen = [&](std::string_view name) { return name.find(filter) != name.npos; };
+  const auto is_chosen = [&](std::string_view name) { return filter.empty() || name == filter; };
   for (const Host& host : kHosts) {
     if (is_chosen(host.name)) print_row(host, cpus[1]);
   }
@@ -199,7 +209,7 @@ void print_all(std::string_view filter) {
 }  // namespace
 }  // namespace gemm8::bench
 
-// The argument, if any, picks the rows whose names hold it, or "scaling".
+// The argument, if any, is the name of one row, or "scaling".
 int main(int argc, char** argv) try {
   gemm8::bench::print_all(argc > 1 ? argv[1] : "");
 } catch (const std::exception& error) {

@@ -99,6 +99,11 @@ json answer(const json& request) {
     const int work = entry.at("work");
     const int threads = entry.at("threads");
     const std::string name = entry.at("name");
+    // gemm8 starts no worker for one short call, and the race must find them all to place them.
+#pragma omp parallel num_threads(threads)
+    {
+#pragma omp barrier
+    }
     try {
       const Contender contender = enter(workloads.at(work), name, entry.at("route"), threads);
       // A win over a loop that exists only to be correct would swell the means and say nothing.

@@ -21,6 +21,15 @@ extern "C" {
 }
 
 namespace gemm8::detail {
+
+#ifdef GEMM8_USES_OPENMP
+constexpr bool kHasOpenMp = true;
+#else
+constexpr bool kHasOpenMp = false;
+#endif
+
+constinit std::atomic<bool> may_use_openmp{kHasOpenMp};
+
 namespace {
 
 // Python's wheels add a hash to these names.

@@ -8,11 +8,7 @@
 
 namespace gemm8::detail {
 
-#ifdef GEMM8_USES_OPENMP
-constexpr bool kHasOpenMp = true;
-#else
-constexpr bool kHasOpenMp = false;
-#endif
+extern const bool kHasOpenMp;
 
 struct OpenMp {
   // GCC's entry for a parallel region, which LLVM's and Intel's runtimes have too.
@@ -38,6 +34,6 @@ const OpenMp* find_or_open_openmp() noexcept;
 
 // False in a child whose parent may have started OpenMP's workers. The fork leaves them behind,
 // and the runtime would wait for them for ever.
-inline constinit std::atomic<bool> may_use_openmp{kHasOpenMp};
+extern constinit std::atomic<bool> may_use_openmp;
 
 }  // namespace gemm8::detail

@@ -24,6 +24,7 @@ struct Caller {
 };
 
 thread_local constinit Caller this_caller;
+constinit std::atomic<bool> has_had_a_team = false;
 alignas(kCacheLineBytes) constinit std::atomic<int> callers_now = 0;
 
 [[gnu::constructor]] void forget_callers_at_fork() {
@@ -102,7 +103,7 @@ const OpenMp* runtime_for(int& threads, bool follows_openmp) {
 void run_on_threads_that_help(const Tasks& tasks, int threads, bool follows_openmp) {
   Caller& caller = this_caller;
   TeamAccount& account = account_for(tasks.nanoseconds);
-  int64_t start = now();
+  const int64_t start = now();
   const int callers =
       caller.callers.update(start, callers_now.fetch_add(1, std::memory_order_relaxed) + 1);
   const int wanted = callers <= 1 ? threads : std::clamp(usable_cpus() / callers, 1, threads);
@@ -110,11 +111,14 @@ void run_on_threads_that_help(const Tasks& tasks, int threads, bool follows_open
   int team = caller.wake_rule.allows_team(start, tasks.nanoseconds) ? allowed : 1;
 
   if (const OpenMp* openmp = runtime_for(team, follows_openmp)) {
-    if (openmp->was_opened_here && !caller.has_led_a_team) start = now();  // it was loading
     Region region(*openmp, tasks);
     region.run(team);
     const int64_t end = now();
-    const int64_t waited = end - start - region.callers_time();
+    // The process's first team loads the runtime and starts workers, which says nothing of the
+    // next.
+    const bool is_first =
+        !has_had_a_team.load(std::memory_order_relaxed) && !has_had_a_team.exchange(true);
+    const int64_t waited = is_first ? 0 : end - start - region.callers_time();
     const int64_t saved = time_saved(region.members(), region.callers_time(), waited);
     caller.wake_rule.record_team(end, waited);
     account.record(team < allowed ? team : wanted, team, end - start, saved);

@@ -21,6 +21,8 @@ void TeamAccount::record(int wanted, int team, int64_t elapsed, int64_t saved) {
   const int64_t change = std::min(income, room);
   const int64_t balance = balance_.fetch_add(change, kRelaxed) + change;
   if (balance < 0 && income < 0) {
+    // The workers that are left out spin for a while yet, often on a CPU that the caller needs.
+    balance_.fetch_sub(std::min(-2 * income, kSpinTime), kRelaxed);
     most_threads_.store(std::max(1, team / 2), kRelaxed);
   } else if (is_reduced && balance >= kTrialBalance) {
     most_threads_.store(2 * team < wanted ? 2 * team : GEMM8_MAX_THREADS, kRelaxed);

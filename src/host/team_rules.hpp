@@ -28,6 +28,8 @@ class TeamAccount {
   static constexpr int64_t kTrialBalance = 500'000;
   // Enough to ride out a worker's loss of one time slice. More would delay the answer to new load.
   static constexpr int64_t kMostBalance = 8'000'000;
+  // About what GCC's idle workers burn before they sleep.
+  static constexpr int64_t kSpinTime = 10'000'000;
 
   int most_threads() const { return most_threads_.load(std::memory_order_relaxed); }
 
