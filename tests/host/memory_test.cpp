@@ -18,7 +18,8 @@ namespace {
 // The number is in the last byte, which a hash or comparison of too few bytes would miss.
 KernelKey key_of(uint8_t number) {
   KernelKey key{};
-  reinterpret_cast<uint8_t*>(&key)[sizeof key - 1] = number;
+  key.program.step_count = key.program.step_array.size();
+  reinterpret_cast<uint8_t*>(&key)[key.bytes().size() - 1] = number;
   return key;
 }
 
