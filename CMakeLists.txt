@@ -6,9 +6,15 @@ list(JOIN version . version)
 project(gemm8 VERSION ${version} LANGUAGES C CXX
         DESCRIPTION "Exact int8 matrix products for x86-64")
 
-if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  message(FATAL_ERROR "gemm8 needs Linux on x86-64, not ${CMAKE_SYSTEM_NAME} on "
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|aarch64")
+  message(FATAL_ERROR "gemm8 needs Linux on x86-64 or AArch64, not ${CMAKE_SYSTEM_NAME} on "
                       "${CMAKE_SYSTEM_PROCESSOR}")
+endif()
+
+# Other processors get the portable kernels alone.
+set(is_x86 OFF)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(is_x86 ON)
 endif()
 
 # Inside another project, and in a wheel, there is only the library.
@@ -19,7 +25,8 @@ endif()
 
 option(GEMM8_OPENMP "Use OpenMP for the default threads" ON)
 option(GEMM8_BUILD_DRIVER "Build the gemm8 program" ${standalone})
-option(GEMM8_BUILD_TESTS "Build the tests and the examples" ${standalone})
+include(CMakeDependentOption)
+cmake_dependent_option(GEMM8_BUILD_TESTS "Build the tests and the examples" ${standalone} is_x86 OFF)
 option(GEMM8_BUILD_BENCHMARKS "Build the benchmarks" OFF)
 option(GEMM8_BUILD_FUZZERS "Build the fuzzers; needs clang, and instruments everything" OFF)
 option(GEMM8_BUILD_PYTHON "Build the Python module; pip turns this on" OFF)

@@ -1,6 +1,9 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp ${PROJECT_SOURCE_DIR}/jit/*.cpp)
 file(GLOB blas_sources CONFIGURE_DEPENDS blas/*.cpp)
 list(REMOVE_ITEM sources ${blas_sources})
+if(NOT is_x86)
+  list(FILTER sources EXCLUDE REGEX "/x86/[^/]+$")
+endif()
 
 set(dependencies ${CMAKE_DL_LIBS} ${CMAKE_THREAD_LIBS_INIT})
 
@@ -11,7 +14,10 @@ if(TARGET cpuinfo::cpuinfo)
 else()
   target_link_libraries(gemm8_objects PRIVATE gemm8::cpuinfo_header)
 endif()
-target_link_libraries(gemm8_objects PRIVATE fp16::fp16 xbyak::xbyak xxhash::xxhash ${dependencies})
+target_link_libraries(gemm8_objects PRIVATE fp16::fp16 xxhash::xxhash ${dependencies})
+if(is_x86)
+  target_link_libraries(gemm8_objects PRIVATE xbyak::xbyak)
+endif()
 # xbyak is all inline functions, whose code depends on its version and its macros. Under their own
 # names the linker would merge them with those of any other xbyak in a program.
 target_compile_definitions(gemm8_objects PRIVATE Xbyak=gemm8_xbyak)

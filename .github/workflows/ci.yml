@@ -32,7 +32,7 @@ jobs:
         run: scripts/test-install && scripts/test-python
 
   # The ISAs that a runner lacks show as "not run", unless the variable GEMM8_EMULATOR names a
-  # launcher that works there. The weekly run is the full matrix.
+  # launcher that works there. The weekly run is the full matrix, and fails unless every ISA ran.
   matrix:
     runs-on: ubuntu-latest
     container: buildpack-deps:bookworm
@@ -47,7 +47,7 @@ jobs:
       - uses: actions/checkout@v4
       - run: >-
           scripts/matrix --shard=${{ strategy.job-index }}/${{ strategy.job-total }}
-          ${{ github.event_name == 'schedule' && '--full' || '' }}
+          ${{ github.event_name == 'schedule' && '--full --every-isa' || '' }}
       - if: always()
         uses: actions/upload-artifact@v4
         with:

@@ -30,6 +30,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--full", action="store_true", help="every build and tier, and the exhaustive tests")
     add("--shard", type=shard, default=(0, 1), metavar="I/N", help="one part of each cell")
     add("--only", type=re.compile, metavar="REGEX", help="of cells: 'asan smoke threads=3 avx2'")
+    add("--every-isa", action="store_true", help="fail if some ISA ran in no cell")
     add("--junit", type=Path, default=GCC.directory / "matrix.xml", metavar="FILE")
     add("--update-checksums", action="store_true", help="record the smoke tier's, and stop")
     return parser.parse_args()
@@ -105,7 +106,10 @@ def main() -> int:
     print("A number counts the cases that passed, or those that FAILED.")
     if not emulator:
         print("Set GEMM8_EMULATOR to run the ISAs that this CPU lacks.")
-    return int(any(cell.failures for cell in cells))
+    unseen = [isa for isa in ISAS if all(cell.isa != isa for cell in wanted)]
+    if unseen:
+        print(f"Nothing ran on {', '.join(unseen)}.")
+    return int(any(cell.failures for cell in cells) or (arguments.every_isa and bool(unseen)))
 
 
 try:

@@ -37,7 +37,20 @@ CLANG = clang_build("clang")
 ASAN = clang_build("asan", "address,undefined")
 TSAN = clang_build("tsan", "thread")
 SERIAL = Build("serial", ROOT / "build-serial", ("-DGEMM8_OPENMP=OFF",))
-BUILDS = (GCC, CLANG, ASAN, TSAN, SERIAL)
+# Where scripts/setup unpacks the driver's libraries.
+AARCH64_PREFIX = CACHE / "aarch64/usr"
+AARCH64_LIBRARIES = AARCH64_PREFIX / "lib/aarch64-linux-gnu"
+AARCH64 = Build(
+    "aarch64",
+    ROOT / "build-aarch64",
+    (
+        f"--toolchain={ROOT}/cmake/aarch64.cmake",
+        f"-DCMAKE_PREFIX_PATH={AARCH64_PREFIX}",
+        f"-DCMAKE_EXE_LINKER_FLAGS=-Wl,-rpath-link,{AARCH64_LIBRARIES}",
+    ),
+    ("qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", "-E", f"LD_LIBRARY_PATH={AARCH64_LIBRARIES}"),
+)
+BUILDS = (GCC, CLANG, ASAN, TSAN, SERIAL, AARCH64)
 
 
 @dataclass(frozen=True)
@@ -75,6 +88,7 @@ def quick_rows() -> list[Row]:
         Row(GCC, "conformance_test", emulate=True),
         Row(ASAN, "smoke", 3),
         Row(TSAN, "smoke", 3),
+        Row(AARCH64, "smoke", 3),
     ]
 
 
@@ -92,6 +106,7 @@ def full_rows() -> list[Row]:
         Row(CLANG, "smoke", 1, emulate=True),
         Row(CLANG, "conformance_test"),
         Row(SERIAL, "smoke", 3),
+        Row(AARCH64, "smoke", 3),
     ]
     for build in (CLANG, ASAN, TSAN):
         rows += [Row(build, "smoke", 3), Row(build, "ci", 2), Row(build, "api_test")]
