@@ -1,5 +1,8 @@
 """Exact int8 matrix products with a fused epilogue, for NumPy arrays and PyTorch tensors."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from . import _core, ops
 from ._convolution import PackedFilter, conv2d, pack_filter
 from ._core import FormatError
@@ -32,3 +35,10 @@ __all__ = [
     "set_max_isa",
     "set_num_threads",
 ]
+
+if not TYPE_CHECKING:  # a checker would take any misspelt name for valid
+
+    def __getattr__(name: str) -> object:
+        if name == "torch":  # imported on first use, since PyTorch is optional
+            return import_module(".torch", __name__)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -37,6 +37,7 @@ def pack(
     b: _Array, quantization: _Quantization, scaling: _Scaling, bias: _Operand, refuse_nan: bool, /
 ) -> Packed: ...
 def load(path: str | bytes, /) -> Packed: ...
+def borrow(image: _Array, /) -> Packed: ...
 def deserialize(image: bytes, /) -> Packed: ...
 def matmul(
     a: _Array,
@@ -58,7 +59,9 @@ def dense_rows(
     out: _Array,
     quantization: _Quantization,
     propagate_nan: bool,
+    bias: _Operand,
     post_ops: Sequence[object],  # each is a _PostOp
+    threads: int,
     /,
 ) -> None: ...
 def convolution(

@@ -6,14 +6,20 @@ from typing import Unpack
 import numpy as np
 
 from . import _core
-from ._arrays import BF16, F16, F32, Array, ArrayT, Operand, View, view, wrap
+from ._arrays import BF16, F16, F32, Array, ArrayT, Operand, View, operand_view, view, wrap
 from ._matmul import matmul
 from ._options import Options
 from ._packed import Packed, pack
 from ._quantization import Quantization, quantization_fields
+from ._settings import thread_count
 from .ops import Op, PostOp
 
 _PER_ROW = Quantization("asymmetric", "row")
+_DENSE_OPTIONS = {"bias", "post_ops", "threads"}
+
+
+def _is_dense(bias: View | None, columns: int) -> bool:
+    return bias is None or (bias.shape == (columns,) and bias.flags.c_contiguous)
 
 
 def _need_no_arrays(post_ops: object) -> bool:
@@ -77,12 +83,15 @@ class Linear:
             raise TypeError(f"x holds {x.dtype}; it must hold floats")
         if values.shape[-1:] != self.packed.shape[:-1]:
             raise ValueError(f"x has shape {values.shape}; it must end in {self.in_features}")
-        if values.flags.c_contiguous and options.keys() <= {"post_ops"}:
+        if values.flags.c_contiguous and options.keys() <= _DENSE_OPTIONS:
             post_ops = options.get("post_ops", ())
+            bias = options.get("bias")
+            bias = None if bias is None else operand_view(bias, "bias")
             # With one scale for each matrix, a batch is not the same as one tall matrix.
             is_one_product = values.ndim <= 2 or self.input_quantization == _PER_ROW
-            if is_one_product and _need_no_arrays(post_ops):
-                result: ArrayT = wrap(self._apply_to_dense_rows(values, post_ops), x)
+            if is_one_product and _need_no_arrays(post_ops) and _is_dense(bias, self.out_features):
+                threads = thread_count(options.get("threads"), "threads")
+                result: ArrayT = wrap(self._apply_to_dense_rows(values, bias, post_ops, threads), x)
                 return result
         names_type = ("dtype", "out", "c_scale", "c_zero_point")
         if values.dtype != F32 and all(options.get(key) is None for key in names_type):
@@ -95,12 +104,21 @@ class Linear:
             **options,
         )
 
-    def _apply_to_dense_rows(self, values: View, post_ops: Sequence[PostOp]) -> View:
+    def _apply_to_dense_rows(
+        self, values: View, bias: View | None, post_ops: Sequence[PostOp], threads: int
+    ) -> View:
         """The usual call. matmul's care for layouts would take longer than a small layer does."""
         out = np.empty((*values.shape[:-1], self.out_features), values.dtype)
         fields = quantization_fields(self.input_quantization, "input_quantization")
         _core.dense_rows(
-            values, self.packed._handle, out, fields, bool(self.propagate_nan), post_ops
+            values,
+            self.packed._handle,
+            out,
+            fields,
+            bool(self.propagate_nan),
+            bias,
+            post_ops,
+            threads,
         )
         return out
 

@@ -88,6 +88,17 @@ class Packed:
             raise TypeError(f"image is a {type(image).__name__}; it must be bytes")
         return Packed(_core.deserialize(bytes(image)))
 
+    @staticmethod
+    def borrow(image: Array) -> "Packed":
+        """As from_bytes, but reads a uint8 array or tensor where it lies, and keeps it alive.
+
+        It must start at a multiple of 64 bytes, and must not change while the weights are in use.
+        """
+        values = view(image, "image")
+        if values.dtype != np.uint8 or values.ndim != 1 or not values.flags.c_contiguous:
+            raise TypeError("image must be a contiguous vector of uint8")
+        return Packed(_core.borrow(values))
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Packed.from_bytes, (self.to_bytes(),), {"_shape": self._shape}
 

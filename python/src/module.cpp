@@ -79,21 +79,28 @@ void matmul(const Input& a, const OptionalInput& b, const Packed* packed_b, cons
 }
 
 // The package passes dense arrays whose last dimensions are the weights' k and n, with as many rows
-// in one as in the other, and post-ops without operands.
+// in one as in the other, a dense bias for each column, and post-ops without operands.
 void dense_rows(const Input& x, const Packed& weights, const Output& out,
-                const Quantization& quantization, bool propagate_nan,
-                const std::vector<PostOp>& post_ops) {
+                const Quantization& quantization, bool propagate_nan, const OptionalInput& bias,
+                const std::vector<PostOp>& post_ops, int32_t threads) {
   const int64_t rows =
       std::accumulate(x.shape_ptr(), x.shape_ptr() + x.ndim() - 1, int64_t{1}, std::multiplies());
   const gemm8_type type = type_of(x.dtype(), "x");
   Matmul call(rows, {x.data(), type}, weights, {out.data(), type});
   call.a_quantization = quantization_of(quantization);
   call.propagate_nan = propagate_nan ? 1 : 0;
+  if (bias) {
+    call.epilogue.bias.data = bias->data();
+    call.epilogue.bias.type = type_of(bias->dtype(), "bias");
+    call.epilogue.bias.form = GEMM8_PER_COLUMN;
+  }
   for (const auto& [op, alpha, beta, operand, operand2] : post_ops) {
     call.post_ops.push_back(post_op(op, alpha, beta));
   }
+  Context context;
+  context.num_threads = threads;
   const WithoutGil unlocked;
-  call.run();
+  call.run(context);
 }
 
 void elementwise(const Input& x, const Output& out, const Scaling& scaling,
@@ -246,6 +253,12 @@ Packed load(const nb::object& path) {
   return Packed(packed);
 }
 
+// The binding keeps the array alive for as long as the weights.
+Packed borrow(const nb::ndarray<const uint8_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>& image) {
+  const WithoutGil unlocked;
+  return Packed::deserialize(image.data(), image.size(), GEMM8_OPEN_BORROW);
+}
+
 void bind_packed(nb::module_& module) {
   const auto view = nb::rv_policy::reference_internal;
   nb::class_<Packed>(module, "Packed")
@@ -271,6 +284,7 @@ void bind_packed(nb::module_& module) {
       });
   module.def("pack", pack, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
   module.def("load", load);
+  module.def("borrow", borrow, nb::arg().noconvert(), nb::keep_alive<0, 1>());
   module.def("deserialize", [](const nb::bytes& bytes) {
     return Packed::deserialize(bytes.data(), bytes.size());
   });
@@ -293,7 +307,7 @@ void bind(nb::module_& module) {
              given, given);
   module.def("convolution_output_size", convolution_output_size);
   module.def("pack_filter", pack_filter);
-  module.def("dense_rows", dense_rows);
+  module.def("dense_rows", dense_rows, given, given, given, given, given, optional, given, given);
   module.def("elementwise", elementwise);
   module.def("find_quantization", find_quantization);
 

@@ -187,3 +187,16 @@ def test_settings() -> None:
         gemm8.set_max_isa(best)
         gemm8.set_num_threads(None)
     assert (gemm8.get_isa(), gemm8.get_num_threads()) == (best, threads)
+
+
+@pytest.mark.parametrize(
+    "bias", [np.arange(7, dtype=np.float16), np.arange(14.0)[::2], np.ones((3, 1)), 2.5]
+)
+def test_linear_takes_a_bias_and_threads_in_the_call(bias) -> None:
+    rng = np.random.default_rng(0)
+    weight, x = rng.standard_normal((7, 9), np.float32), rng.standard_normal((3, 9), np.float32)
+    layer = gemm8.Linear(weight)
+    expected = gemm8.matmul(x, layer.packed, a_quantization=layer.input_quantization, bias=bias)
+    assert np.array_equal(layer(x, bias=bias, threads=2), expected)
+    with pytest.raises(ValueError, match="threads is 0"):
+        layer(x, bias=bias, threads=0)

@@ -1,6 +1,7 @@
 import gc
 import os
 import pickle
+import weakref
 from pathlib import Path
 from typing import Any
 
@@ -129,3 +130,22 @@ def test_packed_filter(groups: int) -> None:
     packed = pickle.loads(pickle.dumps(gemm8.pack_filter(w, groups=groups, scale=scale)))
     expected = gemm8.conv2d(x, w, padding=1, groups=groups).astype(np.float32) * scale + residual
     assert_same(gemm8.conv2d(x, packed, padding=1, post_ops=[ops.add(residual)]), expected)
+
+
+def test_borrowed_weights_read_the_array_and_keep_it_alive() -> None:
+    b = np.arange(64 * 16).reshape(64, 16).astype(np.int8)
+    saved = np.frombuffer(gemm8.pack(b).to_bytes(), np.uint8)
+    room = np.empty(len(saved) + 65, np.uint8)
+    image = room[-room.ctypes.data % 64 :][: len(saved)]
+    image[:] = saved
+    with pytest.raises(ValueError, match="64"):
+        gemm8.Packed.borrow(image[1:])
+    with pytest.raises(TypeError, match="contiguous vector of uint8"):
+        gemm8.Packed.borrow(image[::2])
+    packed, owner = gemm8.Packed.borrow(image), weakref.ref(room)
+    assert np.array_equal(packed.unpack(), b)
+    image[512:576] = 0
+    del image, room
+    assert owner() is not None and not np.array_equal(packed.unpack(), b)
+    del packed
+    assert owner() is None

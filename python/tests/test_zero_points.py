@@ -14,7 +14,7 @@ SMALL = np.array([-1, 0, 1, 3], np.float32)
 ASYMMETRIC, UNSIGNED = gemm8.Quantization("asymmetric"), gemm8.Quantization(dtype=np.uint8)
 
 
-@pytest.fixture(params=["array", "tensor"])
+@pytest.fixture(params=["array", pytest.param("tensor", marks=pytest.mark.torch)])
 def given(request: pytest.FixtureRequest) -> Any:
     return request.getfixturevalue("torch").tensor if request.param == "tensor" else np.array
 
