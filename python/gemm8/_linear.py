@@ -1,6 +1,5 @@
 """A fully connected layer, floats in and floats out."""
 
-from collections.abc import Sequence
 from typing import Unpack
 
 import numpy as np
@@ -15,11 +14,9 @@ from ._settings import thread_count
 from .ops import Op, PostOp
 
 _PER_ROW = Quantization("asymmetric", "row")
+_PER_ROW_FIELDS = quantization_fields(_PER_ROW, "input_quantization")
+_FLOATS = frozenset((F32, F16, BF16))
 _DENSE_OPTIONS = {"bias", "post_ops", "threads"}
-
-
-def _is_dense(bias: View | None, columns: int) -> bool:
-    return bias is None or (bias.shape == (columns,) and bias.flags.c_contiguous)
 
 
 def _need_no_arrays(post_ops: object) -> bool:
@@ -58,7 +55,7 @@ class Linear:
             if bias is not None:
                 raise ValueError("bias is given, but packed weights bring their own")
             self.packed = weight
-        elif view(weight, "weight").dtype in (F32, F16, BF16):
+        elif view(weight, "weight").dtype in _FLOATS:
             self.packed = pack(weight.T, bias=bias, refuse_nan=propagate_nan)
         else:
             raise TypeError(f"weight holds {weight.dtype}; give floats, or pack() it with scales")
@@ -79,19 +76,14 @@ class Linear:
         An activation or a residual is fused with post_ops=[ops.gelu_erf(), ops.add(residual)].
         """
         values = view(x, "x")
-        if values.dtype not in (F32, F16, BF16):
+        if values.dtype not in _FLOATS:
             raise TypeError(f"x holds {x.dtype}; it must hold floats")
         if values.shape[-1:] != self.packed.shape[:-1]:
             raise ValueError(f"x has shape {values.shape}; it must end in {self.in_features}")
         if values.flags.c_contiguous and options.keys() <= _DENSE_OPTIONS:
-            post_ops = options.get("post_ops", ())
-            bias = options.get("bias")
-            bias = None if bias is None else operand_view(bias, "bias")
-            # With one scale for each matrix, a batch is not the same as one tall matrix.
-            is_one_product = values.ndim <= 2 or self.input_quantization == _PER_ROW
-            if is_one_product and _need_no_arrays(post_ops) and _is_dense(bias, self.out_features):
-                threads = thread_count(options.get("threads"), "threads")
-                result: ArrayT = wrap(self._apply_to_dense_rows(values, bias, post_ops, threads), x)
+            out = self._apply_to_dense_rows(values, options)
+            if out is not None:
+                result: ArrayT = wrap(out, x)
                 return result
         names_type = ("dtype", "out", "c_scale", "c_zero_point")
         if values.dtype != F32 and all(options.get(key) is None for key in names_type):
@@ -104,12 +96,22 @@ class Linear:
             **options,
         )
 
-    def _apply_to_dense_rows(
-        self, values: View, bias: View | None, post_ops: Sequence[PostOp], threads: int
-    ) -> View:
-        """The usual call. matmul's care for layouts would take longer than a small layer does."""
-        out = np.empty((*values.shape[:-1], self.out_features), values.dtype)
-        fields = quantization_fields(self.input_quantization, "input_quantization")
+    def _apply_to_dense_rows(self, values: View, options: Options) -> View | None:
+        """The usual call, or None. matmul's care for layouts takes longer than a small layer."""
+        columns = self.packed.shape[1]
+        fields = _PER_ROW_FIELDS
+        if self.input_quantization is not _PER_ROW:
+            fields = quantization_fields(self.input_quantization, "input_quantization")
+            if values.ndim > 2 and fields != _PER_ROW_FIELDS:
+                return None  # with one scale for each matrix, a batch is not one tall matrix
+        if "post_ops" in options and not _need_no_arrays(options["post_ops"]):
+            return None
+        bias = options.get("bias")
+        if bias is not None:
+            bias = operand_view(bias, "bias")
+            if bias.shape != (columns,) or not bias.flags.c_contiguous:
+                return None
+        out = np.empty((*values.shape[:-1], columns), values.dtype)
         _core.dense_rows(
             values,
             self.packed._handle,
@@ -117,8 +119,8 @@ class Linear:
             fields,
             bool(self.propagate_nan),
             bias,
-            post_ops,
-            threads,
+            options.get("post_ops", ()),
+            thread_count(options.get("threads"), "threads"),
         )
         return out
 

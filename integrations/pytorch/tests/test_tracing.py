@@ -61,13 +61,16 @@ def test_gpt2_is_exported():
     assert torch.equal(program.module()(TOKENS).logits, logits(model))
 
 
+@pytest.mark.skipif(not hasattr(torch.jit, "trace"), reason="this PyTorch has no torch.jit.trace")
 @pytest.mark.filterwarnings("ignore:.*torch.jit.trace")
-@pytest.mark.parametrize(
-    "trace", [torch.jit.trace, lambda model, x: torch.fx.symbolic_trace(model)]
-)
-def test_a_trace_does_not_keep_the_examples_result(trace):
+def test_a_trace_does_not_keep_the_examples_result():
     model, x = quantize(mlp()), torch.randn(3, 64)
-    assert torch.equal(trace(model, torch.zeros(3, 64))(x), model(x))
+    assert torch.equal(torch.jit.trace(model, torch.zeros(3, 64))(x), model(x))
+
+
+def test_fx_traces_a_layer():
+    model, x = quantize(mlp()), torch.randn(3, 64)
+    assert torch.equal(torch.fx.symbolic_trace(model)(x), model(x))
 
 
 def test_the_operator_refuses_another_shape():
