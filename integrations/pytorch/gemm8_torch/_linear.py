@@ -57,6 +57,13 @@ class Linear(torch.nn.Module):  # type: ignore[misc]
             shape[::-1] if self.is_conv1d else shape, self._float.dtype, self._dequantized
         )
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "weight":
+            raise AttributeError(
+                "a quantized layer's weight is read-only; set or tie it beforehand"
+            )
+        super().__setattr__(name, value)
+
     def extra_repr(self) -> str:
         return (
             f"in_features={self.in_features}, out_features={self.out_features}, "
@@ -67,10 +74,12 @@ class Linear(torch.nn.Module):  # type: ignore[misc]
         return "gemm8.torch.Linear"
 
     def _dequantized(self) -> torch.Tensor:
-        weights = torch.ops.gemm8.dequantize(self.packed, self.in_features, self.out_features)
+        weights = torch.ops.gemm8.dequantize(
+            self.packed, self.in_features, self.out_features, self._float.dtype
+        )
         if self.input_scale is not None:
             weights = weights * self.input_scale[:, None]
-        return (weights if self.is_conv1d else weights.T).contiguous().to(self._float.dtype)
+        return (weights if self.is_conv1d else weights.T).contiguous()
 
     def _load_from_state_dict(
         self,

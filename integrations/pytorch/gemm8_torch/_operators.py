@@ -37,16 +37,22 @@ def _linear(
 def _linear_shape(
     x: torch.Tensor, image: torch.Tensor, bias: torch.Tensor | None, out_features: int
 ) -> torch.Tensor:
+    if image.device != x.device:
+        raise RuntimeError(f"the weights are on {image.device}, and the input on {x.device}")
     return x.new_empty((*x.shape[:-1], out_features))
 
 
-def _dequantize(image: torch.Tensor, in_features: int, out_features: int) -> torch.Tensor:
+def _dequantize(
+    image: torch.Tensor, in_features: int, out_features: int, dtype: torch.dtype
+) -> torch.Tensor:
     _check_shape(image, in_features, out_features)
-    return torch.from_numpy(layer_of(image).packed.dequantize())
+    return torch.from_numpy(layer_of(image).packed.dequantize()).to(dtype)
 
 
-def _dequantize_shape(image: torch.Tensor, in_features: int, out_features: int) -> torch.Tensor:
-    return image.new_empty((in_features, out_features), dtype=torch.float32)
+def _dequantize_shape(
+    image: torch.Tensor, in_features: int, out_features: int, dtype: torch.dtype
+) -> torch.Tensor:
+    return image.new_empty((in_features, out_features), dtype=dtype)
 
 
 def _save(ctx: Any, inputs: tuple[Any, ...], output: torch.Tensor) -> None:
@@ -59,8 +65,8 @@ def _backward(ctx: Any, gradient: torch.Tensor) -> tuple[torch.Tensor | None, ..
     """That of the float layer with these weights: rounding x counts as the identity."""
     for_x = for_bias = None
     if ctx.needs_input_grad[0]:
-        weights = torch.ops.gemm8.dequantize(*ctx.saved_tensors, *ctx.features)
-        for_x = gradient @ weights.T.to(gradient.dtype)
+        weights = torch.ops.gemm8.dequantize(*ctx.saved_tensors, *ctx.features, gradient.dtype)
+        for_x = gradient @ weights.T
     if ctx.needs_input_grad[2]:
         for_bias = gradient.sum_to_size(ctx.features[1])
     return for_x, None, for_bias, None
@@ -71,6 +77,8 @@ _library.define("linear(Tensor x, Tensor image, Tensor? bias, SymInt out_feature
 _library.impl("linear", _linear, "CPU")
 torch.library.register_fake("gemm8::linear", _linear_shape, lib=_library)
 torch.library.register_autograd("gemm8::linear", _backward, setup_context=_save, lib=_library)
-_library.define("dequantize(Tensor image, SymInt in_features, SymInt out_features) -> Tensor")
+_library.define(
+    "dequantize(Tensor image, SymInt in_features, SymInt out_features, ScalarType dtype) -> Tensor"
+)
 _library.impl("dequantize", _dequantize, "CPU")
 torch.library.register_fake("gemm8::dequantize", _dequantize_shape, lib=_library)

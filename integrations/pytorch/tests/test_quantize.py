@@ -184,6 +184,8 @@ def test_weight_is_the_old_one_rounded_and_is_read_only():
         assert error(weight, old.get_submodule(name).weight) < 0.01
     with pytest.raises(RuntimeError, match="read-only"):
         weight.zero_()
+    with pytest.raises(AttributeError, match="read-only"):
+        model.tie_weights()
 
 
 def test_a_model_changes_its_float_type():
@@ -203,6 +205,14 @@ def test_gradients_are_those_of_the_rounded_weights():
     assert torch.equal(y, layer(x))
     torch.testing.assert_close(x.grad, upstream @ layer.weight)
     torch.testing.assert_close(layer.bias.grad, upstream.sum((0, 1)))
+
+
+@pytest.mark.parametrize("records_gradients", [False, True])
+def test_a_model_without_weights_says_so(records_gradients):
+    with torch.device("meta"):
+        model = quantize(mlp())
+    with torch.set_grad_enabled(records_gradients), pytest.raises(RuntimeError, match=r"on .*meta"):
+        model(torch.randn(64))
 
 
 def test_inference_mode():

@@ -62,6 +62,15 @@ def test_a_language_model_in_a_safetensors_file(family, tmp_path):
     assert torch.equal(logits(model), logits(saved))
 
 
+def test_save_pretrained(tmp_path):
+    saved = quantize(language_model("gpt2"))
+    saved.save_pretrained(tmp_path)
+    with torch.device("meta"):
+        model = quantize(language_model("gpt2"))
+    model.load_state_dict(safetensors.torch.load_file(tmp_path / "model.safetensors"), assign=True)
+    assert torch.equal(logits(model), logits(saved))
+
+
 def test_tied_layers_are_saved_once_and_stay_tied(tmp_path):
     def tied():
         model = nn.Sequential(nn.Linear(256, 256), nn.Linear(256, 256))

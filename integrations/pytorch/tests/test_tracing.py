@@ -20,7 +20,7 @@ def test_the_operators_pass_opcheck(has_bias):
     with torch.enable_grad():
         x = torch.randn(64, 3).T.requires_grad_()
         torch.library.opcheck(torch.ops.gemm8.linear, (x, layer.packed, layer.bias, 40))
-    torch.library.opcheck(torch.ops.gemm8.dequantize, (layer.packed, 64, 40))
+    torch.library.opcheck(torch.ops.gemm8.dequantize, (layer.packed, 64, 40, torch.half))
 
 
 def test_inductor_compiles_one_graph_that_sees_new_weights():
@@ -76,3 +76,11 @@ def test_fx_traces_a_layer():
 def test_the_operator_refuses_another_shape():
     with pytest.raises(ValueError, match="map 64 features to 96, not 64 to 97"):
         torch.ops.gemm8.linear(torch.ones(64), quantize(mlp())[0].packed, None, 97)
+
+
+def test_asking_for_the_type_of_a_weight_leaves_only_dead_code():
+    model = quantize(language_model("t5"))
+    program = torch.export.export(model, (TOKENS,), {"decoder_input_ids": TOKENS})
+    program.graph.eliminate_dead_code()
+    assert not any("dequantize" in str(node.target) for node in program.graph.nodes)
+    assert torch.equal(program.module()(TOKENS, decoder_input_ids=TOKENS).logits, logits(model))
