@@ -24,7 +24,6 @@ struct Caller {
 };
 
 thread_local constinit Caller this_caller;
-constinit std::atomic<bool> has_had_a_team = false;
 alignas(kCacheLineBytes) constinit std::atomic<int> callers_now = 0;
 
 [[gnu::constructor]] void forget_callers_at_fork() {
@@ -114,11 +113,7 @@ void run_on_threads_that_help(const Tasks& tasks, int threads, bool follows_open
     Region region(*openmp, tasks);
     region.run(team);
     const int64_t end = now();
-    // The process's first team loads the runtime and starts workers, which says nothing of the
-    // next.
-    const bool is_first =
-        !has_had_a_team.load(std::memory_order_relaxed) && !has_had_a_team.exchange(true);
-    const int64_t waited = is_first ? 0 : end - start - region.callers_time();
+    const int64_t waited = end - start - region.callers_time();
     const int64_t saved = time_saved(region.members(), region.callers_time(), waited);
     caller.wake_rule.record_team(end, waited);
     account.record(team < allowed ? team : wanted, team, end - start, saved);

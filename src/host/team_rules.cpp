@@ -20,9 +20,14 @@ void TeamAccount::record(int wanted, int team, int64_t elapsed, int64_t saved) {
   if (room <= 0 && income >= 0 && !is_reduced) return;
   const int64_t change = std::min(income, room);
   const int64_t balance = balance_.fetch_add(change, kRelaxed) + change;
+  if (balance >= kMostBalance) is_trusted_.store(true, kRelaxed);
   if (balance < 0 && income < 0) {
-    // The workers that are left out spin for a while yet, often on a CPU that the caller needs.
-    balance_.fetch_sub(std::min(-2 * income, kSpinTime), kRelaxed);
+    if (is_trusted_.exchange(false, kRelaxed)) {
+      balance_.store(std::max(balance, -kTrialBalance), kRelaxed);
+    } else {
+      // The workers that are left out spin for a while yet, often on a CPU that the caller needs.
+      balance_.fetch_sub(std::min(-2 * income, kSpinTime), kRelaxed);
+    }
     most_threads_.store(std::max(1, team / 2), kRelaxed);
   } else if (is_reduced && balance >= kTrialBalance) {
     most_threads_.store(2 * team < wanted ? 2 * team : GEMM8_MAX_THREADS, kRelaxed);

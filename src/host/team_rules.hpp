@@ -39,6 +39,9 @@ class TeamAccount {
  private:
   std::atomic<int64_t> balance_ = kTrialBalance;
   std::atomic<int> most_threads_ = GEMM8_MAX_THREADS;
+  // The first debt, and the first after a full balance, is mostly forgiven. It is likely to come
+  // from starting the workers, or from a passing load.
+  std::atomic<bool> is_trusted_ = true;
 };
 
 // Whether one caller's workers are likely to be asleep, and whether to wake them. A burst is a run

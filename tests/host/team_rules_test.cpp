@@ -67,6 +67,13 @@ TEST_P(Teams, RideOutOneLostTimeSlice) {
   EXPECT_GE(account.most_threads(), 2);
 }
 
+TEST_P(Teams, ReturnSoonAfterASlowStart) {
+  account.record(2, 2, work + kTimeSlice, -kTimeSlice);
+  EXPECT_EQ(account.most_threads(), 1);
+  play(account, quiet_host, 2, work, kSecond / 50);
+  EXPECT_GE(account.most_threads(), 2);
+}
+
 // The calls of one burst that run alone. It starts after a pause, and moves the clock on.
 int calls_alone(WakeRule& rule, int64_t& now, int calls, int64_t work, int64_t wake_cost) {
   now += 20 * WakeRule::kLongPause;
