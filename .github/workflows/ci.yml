@@ -31,6 +31,18 @@ jobs:
       - if: matrix.script == 'test'
         run: scripts/test-install && scripts/test-python
 
+  speed:
+    if: github.event_name == 'pull_request'
+    runs-on: ubuntu-latest
+    container: buildpack-deps:bookworm
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 2  # the merge, whose first parent is the base
+      - run: git config --global --add safe.directory "$PWD"
+      - run: scripts/speed-gate HEAD^
+
   # The ISAs that a runner lacks show as "not run", unless the variable GEMM8_EMULATOR names a
   # launcher that works there. The weekly run is the full matrix, and fails unless every ISA ran.
   matrix:

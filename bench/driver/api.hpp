@@ -25,6 +25,7 @@ class Declined : public std::runtime_error {
 };
 
 struct Api {
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it is the name of a member
 #define GEMM8_DRIVER_MEMBER(name) decltype(&gemm8_##name) name = gemm8_##name;
   GEMM8_DRIVER_ENTRIES(GEMM8_DRIVER_MEMBER)
 #undef GEMM8_DRIVER_MEMBER

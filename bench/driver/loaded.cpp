@@ -117,6 +117,7 @@ const Api& api_of(void* library, const std::string& path) {
 
 }  // namespace
 
+// NOLINTBEGIN(clang-analyzer-cplusplus.NewDeleteLeaks): it loses track of std::function's memory
 Implementation load_implementation(const std::string& path) {
   void* handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   // NOLINTNEXTLINE(concurrency-mt-unsafe): the driver has no other thread yet
@@ -139,5 +140,6 @@ Implementation load_implementation(const std::string& path) {
                    ": exports none of gemm8_impl_u8s8s32, gemm8_impl_matmul, dnnl_gemm_u8s8s32, "
                    "cblas_gemm_s8u8s32 and gemm8_matmul; include gemm8/impl.h");
 }
+// NOLINTEND(clang-analyzer-cplusplus.NewDeleteLeaks)
 
 }  // namespace gemm8::driver

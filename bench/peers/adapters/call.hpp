@@ -88,7 +88,7 @@ inline std::shared_ptr<void> allocate(size_t bytes) {
 
 // Runs part(i) for each i below `threads`, each on a thread of its own.
 template <typename Part>
-std::function<void()> on_threads(int threads, Part part) {
+std::function<void()> on_threads(int threads, const Part& part) {
   if (threads == 1) return [part] { part(0); };
   return [threads, part] {
 #pragma omp parallel for num_threads(threads) schedule(static)
