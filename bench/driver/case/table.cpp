@@ -118,7 +118,7 @@ class Table {
       if (last != Column::type && last != Column::keys) {
         throw Mistake("the row has more cells than the header has names: " + quote(row_[i]));
       }
-      row_[width - 1] += ',' + row_[i];
+      row_[width - 1] += (row_[width - 1].empty() ? "" : ",") + row_[i];
     }
   }
 
@@ -147,7 +147,8 @@ class Table {
       const int64_t count = number(column, key, kMaxCalls).value_or(1);
       if (count != 1) record.keys += ',' + (key + ('=' + std::to_string(count)));
     }
-    record.set_name(cell(Column::name));
+    const std::string name = cell(Column::name);
+    record.set_name(name.starts_with("name=") ? unescape_name(name.substr(5)) : name);
     return record;
   }
 

@@ -26,7 +26,8 @@ constexpr std::pair<Column, std::string_view> kNames[] = {
     {Column::a_type, "atype"},
     {Column::b_type, "btype"},
     {Column::c_type, "ctype"},
-    {Column::keys, "ops postop postops keys options activation"},
+    {Column::keys, "ops postop postops postoperations key keys options activation"},
+    {Column::keys, "bias scale zp clip extra extras attr attrs flags fusion"},
     {Column::alpha, "alpha"},
     {Column::beta, "beta"},
     {Column::batch, "batch"},
@@ -41,7 +42,9 @@ Column column_named(std::string_view cell) {
   if (name.empty()) return Column::remark;
   for (auto [column, names] : kNames) {
     while (!names.empty()) {
-      if (take_until(names, ' ') == name) return column;
+      const std::string_view known = take_until(names, ' ');
+      // Columns of keys may be numbered.
+      if (known == (column == Column::keys ? trim(name, "0123456789") : name)) return column;
     }
   }
   return Column::unknown;

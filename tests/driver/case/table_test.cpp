@@ -43,6 +43,18 @@ TEST(Table, FurtherColumns) {
   EXPECT_EQ(cases.origin(1), "file:3");
 }
 
+TEST(Table, ARecordsKeysMayFillSeveralColumns) {
+  const std::string header = "stor,transa,transb,op_a,op_b,m,n,k,lda,ldb,ldc,type";
+  for (const auto& [columns, cells] :
+       {std::pair{",bias,post_op1,post_op2", "u8s8s32of32,bias=f32,relu,name=x"},
+        {",ops,name", "u8s8s32of32,\"bias=f32,relu\",name=x"},
+        {"", ",u8s8s32of32:bias=f32,relu,name=x"}}) {
+    EXPECT_EQ(list(header + columns + "\nr,n,n,n,r,3,5,7,7,5,5," + cells),
+              list("r n n n r 3 5 7 7 5 5 u8s8s32of32:bias=f32,relu,name=x"))
+        << cells;
+  }
+}
+
 TEST(Table, TypesComeFromDt) {
   const CaseList cases =
       read_cases({.arguments = {"--dt=s8:s8:s32,u8:u8:bf16"}, .case_texts = {"m,n,k\n3,5,7"}});
