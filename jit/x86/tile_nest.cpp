@@ -2,6 +2,8 @@
 // B, and in how they find the rows.
 #include "jit/x86/tile_nest.hpp"
 
+#include <climits>
+
 #include "jit/x86/epilogue.hpp"
 
 namespace gemm8::detail::jit {
@@ -27,11 +29,17 @@ class TileNest {
       : as_(assembler), key_(as_.key), step_(step), tile_(make_tile(key_.rows, key_.vectors)) {}
 
   void emit() {
-    if (!is_segmented()) as_.mov(rows_.stride, as_.arg(offsetof(KernelArgs, factors.a.row_stride)));
+    if (!is_segmented()) {
+      as_.mov(rows_.stride, as_.arg(offsetof(KernelArgs, factors.a.row_stride)));
+      as_.imul(rax, as_.arg(offsetof(KernelArgs, factors.missing)), CHAR_BIT);
+      as_.vmovq(xmm0, rax);
+      as_.vmovups(missing_bits(), xmm0);
+    }
     const auto emit_tile = [&] {
       as_.point_at_panels(panels_);
       start_accumulators();
       is_segmented() ? multiply_segments() : multiply_rows();
+      join_sets();
       emit_epilogue(as_, tile_);
     };
     // The mirror is for a small B, and then what counts is to go through A and C in order.
@@ -48,8 +56,26 @@ class TileNest {
 
   bool is_mirror() const { return step_ == DotStep::mirrored_bytes; }
   bool is_segmented() const { return key_.variant == kSegmentedRows; }
-  int first_free() const { return static_cast<int>(tile_.size()); }
-  Vector accumulator(int row, int vector) const { return as_.vec(row * key_.vectors + vector); }
+  static Address local(int index) { return qword[rsp + Assembler::kNestOffset + 8 * index]; }
+
+  static Address missing_bits() { return xword[rsp + Assembler::kNestOffset]; }
+
+  // A dot product must wait for the last one on its register. So a small tile has several sets of
+  // sums, which the steps take in turns.
+  int set_count() const {
+    return step_ != DotStep::bytes || tile_.size() > 6 ? 1 : tile_.size() > 2 ? 2 : kUnroll;
+  }
+  int first_free() const { return static_cast<int>(tile_.size()) * set_count(); }
+  Vector accumulator(int row, int vector, int step = 0) const {
+    return as_.vec((step % set_count() * key_.rows + row) * key_.vectors + vector);
+  }
+
+  void join_sets() {
+    const auto size = static_cast<int>(tile_.size());
+    for (int reg = size; reg < first_free(); ++reg) {
+      as_.vpaddd(as_.vec(reg % size), as_.vec(reg % size), as_.vec(reg));
+    }
+  }
 
   void start_accumulators() {
     Label started;
@@ -57,6 +83,8 @@ class TileNest {
       is_mirror() ? as_.vmovups(as_.vec(sum.reg), ptr[as_.panel_address(panels_, 0, sum.vector)])
                   : as_.zero(as_.vec(sum.reg));
     }
+    for (int reg = static_cast<int>(tile_.size()); reg < first_free(); ++reg)
+      as_.zero(as_.vec(reg));
     if (is_mirror()) as_.vmovups(ones_, as_.constant(0x00010001U));
     as_.cmp(as_.arg(offsetof(KernelArgs, factors.partial.data)), 0);
     as_.je(started, as_.T_NEAR);
@@ -71,12 +99,28 @@ class TileNest {
   void multiply_rows() {
     as_.point_at_row(rows_.starts[0], offsetof(KernelArgs, factors.a));
     if (key_.rows > 3) as_.point_at_row(rows_.starts[1], offsetof(KernelArgs, factors.a), 3);
+    const Address depth = as_.arg(offsetof(KernelArgs, factors.depth));
+    const Reg64 missing = rcx;
+    Label done;
+    as_.mov(missing, as_.arg(offsetof(KernelArgs, factors.missing)));
+    as_.mov(r15, depth);
+    as_.cmp(missing, 1);
+    as_.adc(r15, -1);  // less the last step, if it lacks anything
     emit_depth_loop(r15);
+    as_.test(missing, missing);
+    as_.jz(done, as_.T_NEAR);
+    multiply_last_bytes(missing);
+    as_.L(done);
+  }
+
+  // Reads the four bytes that end with the row, and shifts out those that are done already.
+  void multiply_last_bytes(const Reg64& missing) {
+    for (int i = 0; i * 3 < key_.rows; ++i) as_.sub(rows_.starts[i], missing);
+    is_mirror() ? multiply_mirrored_quad(0, true) : multiply_quad(0, true);
   }
 
   // Each row takes a register, so the loops borrow those of the tile's row and column.
   void multiply_segments() {
-    const auto local = [](int index) { return qword[rsp + Assembler::kNestOffset + 8 * index]; };
     const Address saved_row = local(0), saved_column = local(1), table_end = local(2);
     const Reg64 segment = as_.column;
     Label next;
@@ -90,6 +134,7 @@ class TileNest {
     as_.mov(table_end, rax);
     as_.L(next);
     as_.mov(offset_, ptr[segment]);
+    as_.mov(as_.row, as_.arg(offsetof(KernelArgs, factors.depth)));
     emit_depth_loop(as_.row);
     as_.add(segment, 8);
     as_.cmp(segment, table_end);
@@ -99,7 +144,6 @@ class TileNest {
   }
 
   void emit_depth_loop(const Reg64& steps_left) {
-    as_.mov(steps_left, as_.arg(offsetof(KernelArgs, factors.depth)));
     for (const int unroll : {kUnroll, 1}) {
       Label top, done;
       as_.sub(steps_left, unroll);
@@ -125,21 +169,22 @@ class TileNest {
     for (int i = 0; i < as_.panel_count(); ++i) as_.add(panels_[i], steps * b_bytes);
   }
 
-  void dot(int row, int vector, int a, int b) {
-    const Vector sums = accumulator(row, vector);
+  void dot(const Vector& sums, int a, int b) {
     if (step_ == DotStep::words) return as_.add_word_products(sums, as_.vec(a), as_.vec(b), ymm15);
     if (key_.a_type == Type::s8) std::swap(a, b);
     as_.add_byte_products(sums, as_.vec(a), as_.vec(b));
   }
 
-  Address quad_of_a(int row, int step) const {
-    return ptr[(is_segmented() ? row_pointers_[row] + offset_ : rows_.at(row)) + step * kQuad];
+  void load_quad(const Vector& to, int row, int step, bool is_last_bytes) {
+    const RegExp start = is_segmented() ? row_pointers_[row] + offset_ : rows_.at(row);
+    as_.vpbroadcastd(to, ptr[start + step * kQuad]);
+    if (is_last_bytes) as_.vpsrld(to, to, missing_bits());
   }
 
   // The shorter side of the tile is held in registers, and the longer one streams past it.
-  void multiply_quad(int step) {
+  void multiply_quad(int step, bool is_last_bytes = false) {
     const auto load_a = [&](int reg, int row) {
-      as_.vpbroadcastd(as_.vec(reg), quad_of_a(row, step));
+      load_quad(as_.vec(reg), row, step, is_last_bytes);
     };
     const auto load_b = [&](int reg, int vector) {
       as_.vmovups(as_.vec(reg), ptr[as_.panel_address(panels_, step, vector)]);
@@ -157,14 +202,15 @@ class TileNest {
       const int reg = first_free() + held + j % spare;
       holds_b ? load_a(reg, j) : load_b(reg, j);
       for (int i = 0; i < held; ++i) {
-        holds_b ? dot(j, i, reg, first_free() + i) : dot(i, j, first_free() + i, reg);
+        holds_b ? dot(accumulator(j, i, step), reg, first_free() + i)
+                : dot(accumulator(i, j, step), first_free() + i, reg);
       }
     }
   }
 
   // The step of sign_flip (jit/x86/slab_nest.cpp) with the sides exchanged: B has the
   // magnitudes and the masks, so A needs no laying out.
-  void multiply_mirrored_quad(int step) {
+  void multiply_mirrored_quad(int step, bool is_last_bytes = false) {
     const auto for_each_vector = [&](auto&& emit) {
       for (int v = 0; v < key_.vectors; ++v) emit(v);
     };
@@ -177,7 +223,7 @@ class TileNest {
       as_.vmovups(flips(v), ptr[as_.panel_address(panels_, 2 * step + 2, v)]);
     });
     for (int row = 0; row < key_.rows; ++row) {
-      as_.vpbroadcastd(a, quad_of_a(row, step));
+      load_quad(a, row, step, is_last_bytes);
       for_each_vector([&](int v) { as_.vpxor(t(v), a, flips(v)); });
       for_each_vector([&](int v) { as_.vpmaddubsw(t(v), magnitudes(v), t(v)); });
       for_each_vector([&](int v) { as_.vpmaddwd(t(v), t(v), ones_); });

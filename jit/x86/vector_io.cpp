@@ -110,13 +110,28 @@ void VectorIo::broadcast(int reg, const RegExp& address, Type type) {
   widen(as_.vec(reg), narrow, type);
 }
 
-// Without mask registers a blend is dear. NaN is rare, and one comparison looks at two vectors.
+// NaN is rare, and one comparison looks at two vectors.
 void VectorIo::skip_unless_nan(std::span<const Accumulator> values, const Vector& t,
                                const Vector& u, Label& target) {
-  for (size_t i = 0; i < values.size(); i += 2) {
-    const Vector second = as_.vec(values[std::min(i + 1, values.size() - 1)].reg);
-    as_.vcmpps(i == 0 ? t : u, as_.vec(values[i].reg), second, VectorMath::kUnordered);
+  // Each mask keeps the lanes that had no NaN so far. Several let the comparisons overlap.
+  const std::array masks{as_.k2, as_.k3, as_.k4};
+  const size_t pairs = (values.size() + 1) / 2;
+  for (size_t i = 0; i < pairs; ++i) {
+    const Vector first = as_.vec(values[2 * i].reg);
+    const Vector second = as_.vec(values[std::min(2 * i + 1, values.size() - 1)].reg);
+    if (as_.has_mask_registers()) {
+      const Xbyak::Opmask mask = masks[i % masks.size()];
+      as_.vcmpps(i < masks.size() ? mask : mask | mask, first, second, VectorMath::kOrdered);
+      continue;
+    }
+    as_.vcmpps(i == 0 ? t : u, first, second, VectorMath::kUnordered);
     if (i > 0) as_.vorps(t, t, u);
+  }
+  if (as_.has_mask_registers()) {
+    for (size_t i = 1; i < std::min(pairs, masks.size()); ++i)
+      as_.kandw(masks[0], masks[0], masks[i]);
+    as_.kortestw(masks[0], masks[0]);
+    return as_.jc(target, as_.T_NEAR);
   }
   as_.vtestps(t, t);
   as_.jz(target, as_.T_NEAR);
@@ -125,7 +140,7 @@ void VectorIo::skip_unless_nan(std::span<const Accumulator> values, const Vector
 void VectorIo::replace_nan(std::span<const Accumulator> values, uint32_t bits, const Vector& t,
                            const Vector& u) {
   Label done;
-  if (!as_.has_mask_registers()) skip_unless_nan(values, t, u, done);
+  skip_unless_nan(values, t, u, done);
   as_.vmovups(u, as_.constant(bits));
   for (const Accumulator& value : values) {
     const Vector v = as_.vec(value.reg);

@@ -104,6 +104,7 @@ void run_product(const Job& job, const Member& member, const Region& region, Blo
       if (!family.b.reads_plain_b) weights.bind({block.column, block.columns, first, depth}, args);
       args.factors.a = a;
       args.factors.depth = ((depth - 1) >> depth_shift) + 1;
+      args.factors.missing = schedule.reads_a_in_place ? -depth & (schedule.depth_step - 1) : 0;
       args.factors.partial = first == 0 ? OperandArg{} : operand_arg(sums);
       const bool stores_sums = first + depth < k || family.leaves_sums;
       const Tiling& kernels = stores_sums ? job.kernels.partial : job.kernels.final;

@@ -65,7 +65,8 @@ DirectCall::DirectCall(const Job& job, Isa dispatched)
 
   KernelArgs args{};
   Weights(job, member, {}).bind({0, job.shape.n, 0, job.shape.k}, args);
-  factors_.depth = job.shape.k / job.schedule.depth_step;
+  factors_.depth = ceil_div(job.shape.k, job.schedule.depth_step);
+  factors_.missing = factors_.depth * job.schedule.depth_step - job.shape.k;
   factors_.b = args.factors.b;
   factors_.panel_stride = args.factors.panel_stride;
   bindings_.push_back({kColumnSums, args.operands[kColumnSums]});

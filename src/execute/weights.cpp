@@ -58,10 +58,13 @@ void Weights::prepare(const WeightRange& range) {
     panels_ = find_panels(job_, member_, range, nullptr, nullptr);
     sums_ = member_.column_sums + range.column;
   } else {
+    const bool needs_sums = family.needs_column_sums(job_.shape);
     auto* sums = scratch_.at<int32_t>(job_.scratch.column_sums);
     int32_t* latest = range.first == 0 ? sums : sums + round_up(range.columns, kPanelColumns);
-    panels_ = find_panels(job_, member_, range, scratch_.at(job_.scratch.b_block), latest);
-    for (int64_t j = 0; range.first > 0 && j < range.columns; ++j) add_wrapping(sums[j], latest[j]);
+    panels_ = find_panels(job_, member_, range, scratch_.at(job_.scratch.b_block),
+                          needs_sums ? latest : nullptr);
+    for (int64_t j = 0; needs_sums && range.first > 0 && j < range.columns; ++j)
+      add_wrapping(sums[j], latest[j]);
     sums_ = sums;
   }
   if (job_.schedule.keeps_derived_b) {

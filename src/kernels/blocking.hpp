@@ -33,13 +33,18 @@ inline int64_t rows_beside_b(const Shape& shape, int64_t rows) {
                   tuning::kMostBlockRows);
 }
 
-// The time to pack a plain B and to gather a convolution's patches.
-inline double preparing_nanoseconds(const Shape& shape) {
-  const double packing = shape.is_packed() ? 0 : shape.weights() / tuning::kWeightsPacked;
-  if (!shape.patches) return packing;
+// The time to gather a convolution's patches.
+inline double gathering_nanoseconds(const Shape& shape) {
+  if (!shape.patches) return 0;
   const double patch = static_cast<double>(shape.k) / tuning::kBytesGathered +
                        static_cast<double>(shape.patches->vertical.taps) / tuning::kPiecesGathered;
-  return packing + static_cast<double>(shape.m) * patch;
+  return static_cast<double>(shape.m) * patch;
+}
+
+// That, and the time to pack a plain B.
+inline double preparing_nanoseconds(const Shape& shape) {
+  return gathering_nanoseconds(shape) +
+         (shape.is_packed() ? 0 : shape.weights() / tuning::kWeightsPacked);
 }
 
 // The products that a kernel does when it rounds n and k up.

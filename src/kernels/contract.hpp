@@ -61,6 +61,7 @@ inline OperandArg operand_arg(const View& view) {
 // What a kernel multiplies.
 struct Factors {
   int64_t depth;       // of K, in the family's steps. Above 0 for generated code
+  int64_t missing;     // values that the last step lacks, for a kernel that must not read them in A
   OperandArg a;        // in the layout that the emitter asks for
   const std::byte* b;  // the panel of the block's column 0, at its first K value
   int64_t panel_stride;

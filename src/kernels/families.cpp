@@ -5,17 +5,18 @@ namespace gemm8::detail {
 
 extern const KernelFamily kElementwise, kPortable, kPortableDepthwise;
 #ifdef __x86_64__
-extern const KernelFamily kVnni, kAmx, kSignTable, kSignFlip, kSignMirror, kUnpacked, kDirectVnni,
-    kDirectMirror, kWinograd, kDepthwiseVnni, kDepthwise;
+extern const KernelFamily kVnni, kAmx, kSignTable, kSignFlip, kSignMirror, kUnpacked, kUnpackedVnni,
+    kDots, kPackedDots, kDirectVnni, kDirectMirror, kWinograd, kDepthwiseVnni, kDepthwise;
 #endif
 
 std::span<const KernelFamily* const> all_families() {
   static constexpr std::array kAll{
 #ifdef __x86_64__
-      &kVnni,        &kAmx,          &kSignTable,        &kSignFlip,      &kSignMirror, &kUnpacked,
-      &kDirectVnni,  &kDirectMirror, &kWinograd,         &kDepthwiseVnni, &kDepthwise,
+      &kVnni,          &kAmx,       &kSignTable,        &kSignFlip,   &kSignMirror,   &kUnpacked,
+      &kUnpackedVnni,  &kDots,      &kPackedDots,       &kDirectVnni, &kDirectMirror, &kWinograd,
+      &kDepthwiseVnni, &kDepthwise,
 #endif
-      &kElementwise, &kPortable,     &kPortableDepthwise};
+      &kElementwise,   &kPortable,  &kPortableDepthwise};
   return kAll;
 }
 

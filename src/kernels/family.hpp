@@ -29,9 +29,10 @@ class IsaSet {
 constexpr int kMaxTileRows = 32;
 
 struct TileShape {
-  int rows;            // at most kMaxTileRows
-  int columns;         // divides kStripColumns
-  int depth_step = 1;  // the kernel takes K in such steps, a power of two
+  int rows;                 // at most kMaxTileRows
+  int columns;              // divides kStripColumns
+  int depth_step = 1;       // the kernel takes K in such steps, a power of two
+  bool stops_at_k = false;  // it can end with part of a step, and reads no byte past a row
   // A family that does not call its kernels on whole blocks says how tall the tile must be for the
   // rows that are left over. 0 means that there are none, and 1 serves for any number.
   std::optional<int64_t> leftover_rows{};
@@ -156,6 +157,9 @@ struct KernelFamily {
   int32_t a_shift(const Traits& traits) const {
     const Type type = kernel_a_type(traits);
     return type == traits.a_type ? 0 : type == Type::u8 ? 128 : -128;
+  }
+  bool needs_column_sums(const Traits& traits) const {
+    return (traits.has_a_zero_point || a_shift(traits) != 0) && !corrections.subtracts_a_zero_point;
   }
   bool needs_row_sums(const Traits& traits) const {
     return shifts_b(traits) || (traits.has_b_zero_point() && !corrections.subtracts_b_zero_point);

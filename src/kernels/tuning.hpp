@@ -23,10 +23,13 @@ constexpr double products_per_nanosecond(Isa isa) {
   }
   return 1;
 }
-constexpr double kWeightsFetched = 64;   // from L2, however fast the multiplies are
-constexpr double kWeightsPacked = 16;    // of a plain B
-constexpr double kBytesGathered = 16;    // into the patches of a convolution
-constexpr double kPiecesGathered = 0.5;  // each a row of a patch
+constexpr double kWeightsFetched = 64;       // from L2, however fast the multiplies are
+constexpr double kWeightsInterleaved = 128;  // of a plain B, in registers
+constexpr double kSumsAddedUp = 1.5;         // across the lanes of a register
+constexpr double kRowsFinished = 0.5;        // by an epilogue of their own
+constexpr double kWeightsPacked = 24;        // of a plain B
+constexpr double kBytesGathered = 16;        // into the patches of a convolution
+constexpr double kPiecesGathered = 0.5;      // each a row of a patch
 constexpr double kBytesCopied = 32;
 constexpr double kWeightsRespaced = 1;
 constexpr double kPlainProducts = 32;             // with a plain B that is widened to 16 bits
@@ -36,6 +39,10 @@ constexpr double kFloatsScanned = 8;              // for their least and greates
 constexpr double kResultsStored = 10;             // with an empty epilogue
 constexpr double kEpilogueSteps = 25;             // each on one result
 constexpr double kPortableRows = 0.1;             // the interpreter's cost for each row
+
+// With lanes along K a product takes this many times as long.
+constexpr double kDotsProduct = 1.2;
+constexpr double kWidenedDotsProduct = 1.7;
 
 // ---- Costs on AVX2, where a product by sign_table costs 1 ----
 
@@ -78,8 +85,9 @@ constexpr int64_t kMostBlockPixels = 4096;        // for a family that reads the
 constexpr int64_t kMostImageRowsBytes = 2 << 20;  // that such a family holds at once
 constexpr int64_t kDepthwiseBandBytes = 24 << 10;
 constexpr int64_t kBandRowsPerSharedRow = 3;
-constexpr int64_t kMostDepthwiseRun = 768;  // of pixels
-constexpr int64_t kWinogradTiles = 32;      // that are multiplied together
+constexpr int64_t kMostDepthwiseRun = 768;   // of pixels
+constexpr int64_t kWinogradTiles = 32;       // that are multiplied together
+constexpr int64_t kMostDotsBlockRows = 256;  // whose sums stay in L1
 constexpr int64_t kMostBlockDepth = 8192;
 constexpr int64_t kL2ShareOfA = 2;
 constexpr int64_t kL2ShareOfB = 4;  // a strip of packed B, or a block that is packed in the call

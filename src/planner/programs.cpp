@@ -15,8 +15,7 @@ Program final_program(const KernelFamily& family, const Traits& traits, const Pr
   if (corrections.leaves_row_terms || family.shifts_b(traits)) {
     program.append({Op::add_integer, {integers(kRowTerms, Form::row)}});
   }
-  if ((traits.has_a_zero_point || family.a_shift(traits) != 0) &&
-      !corrections.subtracts_a_zero_point) {
+  if (family.needs_column_sums(traits)) {
     const Form form = traits.a_zero_point_varies ? Form::row : Form::scalar;
     program.append({Op::subtract_product,
                     {integers(kRowZeroPoints, form), integers(kColumnSums, Form::column)}});

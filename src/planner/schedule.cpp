@@ -85,7 +85,8 @@ Schedule make_schedule(const Shape& shape, const Machine& machine) {
                     .row_step = tile.row_step,
                     .depth_step = tile.depth_step};
   schedule.reads_a_in_place = family.reads_byte_rows() && shape.has_plain_rows() &&
-                              family.a_shift(shape) == 0 && shape.k % tile.depth_step == 0;
+                              family.a_shift(shape) == 0 &&
+                              (tile.stops_at_k || shape.k % tile.depth_step == 0);
   schedule.blocks = choose_blocks(shape, schedule, machine);
   schedule.keeps_derived_b = family.keeps_derived_b(shape) && schedule.blocks.k == shape.k;
   schedule.chunk_rows = std::min(shape.m, choose_chunk_rows(schedule.blocks, machine));

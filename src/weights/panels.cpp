@@ -40,6 +40,9 @@ void pack_panels(const View& b, int64_t k, int64_t n, std::byte* panels, int32_t
   assert(is_byte(b.type) && reinterpret_cast<uintptr_t>(panels) % kLineBytes == 0);
   if (column_sums != nullptr) std::fill_n(column_sums, round_up(n, kPanelColumns), 0);
   if constexpr (kIsX86) {
+    if (row_of(isa).lanes == 16 && (b.row_stride == 1 || b.col_stride == 1)) {
+      return pack_panels_with_avx512(b, k, n, panels, column_sums);
+    }
     if (isa != Isa::portable) return pack_panels_with_avx2(b, k, n, panels, column_sums);
   }
   for (int64_t j = 0; j < n; j += kPanelColumns) {

@@ -38,8 +38,7 @@ class Wide : public IsaTest {
     const std::vector<uint8_t> a(m * x.k, x.a);
     const std::vector<int8_t> b(x.k * n, x.b);
     std::vector<int32_t> integers(m * n, x.old_c);
-    Matmul matmul(m, n, x.k, row_major(a.data()), col_major(b.data(), x.k),
-                  row_major(integers.data()));
+    Matmul matmul(m, n, x.k, row_major(a.data()), row_major(b.data()), row_major(integers.data()));
     if (x.a_zero_point != 0) matmul.a_zero_point = scalar(&x.a_zero_point);
     if (x.b_zero_point != 0) matmul.b_zero_point = scalar(&x.b_zero_point);
     if (x.offset != 0) matmul.epilogue.offset = scalar(&x.offset);
@@ -81,6 +80,7 @@ TEST_P(Wide, EveryFamilyIsExactAtTheBound) {
     if (family.context.l1_bytes == 0) check_family(family.context.family, effort.pick(3, 17, 17));
   }
   if (isa() != GEMM8_ISA_PORTABLE) check_family("unpacked", 1);
+  if (isa() >= GEMM8_ISA_AVX512_VNNI) check_family("unpacked_vnni", 3);
 }
 
 TEST_P(Wide, ZeroPointsMayBeAnyS32) {

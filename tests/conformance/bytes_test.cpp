@@ -96,9 +96,11 @@ class Bytes : public IsaTest {
       const char* few_rows = isa() == GEMM8_ISA_AVX2 ? "sign_flip" : "vnni";
       for (const int64_t m : {1, 2}) {
         families.push_back({few_rows, {m, 256, 16}, with_family(context, few_rows)});
-        for (const Storage b : {Storage::by_rows, Storage::by_columns}) {
-          families.push_back({"unpacked", {m, 256, 16}, with_family(context, "unpacked"), b});
-        }
+        const char* by_rows = isa() >= GEMM8_ISA_AVX512_VNNI ? "unpacked_vnni" : "unpacked";
+        families.push_back(
+            {by_rows, {m, 256, 16}, with_family(context, by_rows), Storage::by_rows});
+        families.push_back(
+            {"dots", {m, 256, 64}, with_family(context, "dots"), Storage::by_columns});
       }
     }
     for (const FamilyCase& family : families) {

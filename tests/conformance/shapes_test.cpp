@@ -173,14 +173,12 @@ TEST_P(Shapes, EveryShapeOfAPlainBUnderOneOrTwoRows) {
     Product small(variant, {2, 66, 34});
     for (int64_t k = 1; k <= 34; ++k) {
       for (int64_t n = k % step + 1; n <= 66; n += step) {
-        // A padded B with one row has no stride of 1.
-        const gemm8_context forced = with_family(context, k == 1 ? nullptr : "unpacked");
-        ASSERT_TRUE(check_line(small, {0, n, k}, &Shape::m, 1, 2, forced));
+        ASSERT_TRUE(check_line(small, {0, n, k}, &Shape::m, 1, 2, context));
       }
     }
     const Shape large{2, 275, 531};
     ASSERT_TRUE(Product(variant, large).check(large, with_tiny_caches(context)));
-    EXPECT_TRUE(last_call().block_n < large.n && last_call().block_k < large.k);
+    EXPECT_LT(last_call().block_n, large.n);
   }
 }
 

@@ -159,6 +159,14 @@ Matmul Product::describe(const Shape& shape, Guard guard) {
   return matmul;
 }
 
+bool Product::suits(const Shape& shape, const gemm8_context& context) {
+  sum_to(shape.k);
+  const Matmul matmul = describe(shape, Guard::after);
+  const gemm8_matmul_desc desc = matmul.c_desc();
+  size_t bytes = 0;
+  return gemm8_matmul_workspace_size(&desc, &context, &bytes) != GEMM8_UNSUPPORTED;
+}
+
 testing::AssertionResult Product::check(const Shape& shape, gemm8_context context, Guard guard) {
   sum_to(shape.k);
   const Matmul matmul = describe(shape, guard);

@@ -44,6 +44,8 @@ class Product {
   // Cheapest if k never falls from one call to the next, and m changes fastest.
   testing::AssertionResult check(const Shape& shape, gemm8_context context,
                                  Guard guard = Guard::after);
+  // Whether the family that `context` demands takes that shape.
+  bool suits(const Shape& shape, const gemm8_context& context);
 
  private:
   void sum_to(int64_t k);

@@ -65,9 +65,9 @@ constexpr KernelFamily kSignMirror{
     .isas = {Isa::avx2},
     .nanoseconds = nanoseconds,
     .tile =
-        [](const Shape&, Isa, int64_t rows) {
+        [](const Shape& shape, Isa, int64_t rows) {
           return TileShape{static_cast<int>(std::min<int64_t>(rows, kTileRows)), kPanelColumns,
-                           kQuad};
+                           kQuad, shape.k >= kQuad};
         },
     .blocks = blocks,
     .b = {.panel_bytes =

@@ -1,5 +1,5 @@
-// The family that multiplies a plain B where it lies, since for a row or two of A packing it would
-// be most of the work.
+// The family that multiplies a plain B with contiguous rows where it lies, since for a row or two
+// of A packing it would be most of the work.
 //
 // It multiplies in 16 bits, where nothing saturates and A's zero point can be taken off first, so
 // no column sums are needed.
@@ -125,58 +125,6 @@ class ByRows {
   }
 };
 
-// B's columns are contiguous, so each sum is a dot product, with K across the lanes.
-template <bool kIsSigned, int kRows>
-class ByColumns {
- public:
-  GEMM8_AVX2 static void multiply(const UnpackedBlock block) {
-    const int64_t whole = round_down(block.depth, kStep);
-    for (int64_t j = 0; j < block.columns; j += kColumns) {
-      // Sums past the last column are not read, so any column of B will do there.
-      const std::byte* columns[kColumns];
-      for (int i = 0; i < kColumns; ++i) {
-        columns[i] = block.b.at(0, std::min(j + i, block.columns - 1));
-      }
-      Tile sums{};
-      for (int64_t k = 0; k < whole; k += kStep) add_step(block, columns, k, kStep, sums);
-      if (whole < block.depth) add_step(block, columns, whole, block.depth - whole, sums);
-      for (int i = 0; i < kRows; ++i) add_across_lanes(sums[i], block.sums.writable_at(i, j));
-    }
-  }
-
- private:
-  static constexpr int kColumns = 4;
-  static constexpr int kStep = 16;
-  using Tile = __m256i[kRows][kColumns];
-
-  [[gnu::always_inline]] GEMM8_AVX2 static void add_step(const UnpackedBlock& block,
-                                                         const std::byte* const* columns, int64_t k,
-                                                         int64_t count, Tile& sums) {
-#pragma GCC unroll 4
-    for (int j = 0; j < kColumns; ++j) {
-      const __m128i bytes = load_up_to_16(columns[j] + k, count);
-      const __m256i b = kIsSigned ? _mm256_cvtepi8_epi16(bytes) : _mm256_cvtepu8_epi16(bytes);
-      for (int i = 0; i < kRows; ++i) {
-        sums[i][j] = add_products(sums[i][j], load_32(a_at(block, i, k)), b);
-      }
-    }
-  }
-
-  GEMM8_AVX2 static void add_across_lanes(const __m256i* sums, std::byte* to) {
-    const __m256i halves =
-        _mm256_hadd_epi32(_mm256_hadd_epi32(sums[0], sums[1]), _mm256_hadd_epi32(sums[2], sums[3]));
-    const __m128i totals =
-        _mm_add_epi32(_mm256_castsi256_si128(halves), _mm256_extracti128_si256(halves, 1));
-    store(to, _mm_add_epi32(load_16(to), totals));
-  }
-};
-
-template <bool kIsSigned, int kRows>
-void multiply(const UnpackedBlock& block) {
-  block.b.row_stride == 1 ? ByColumns<kIsSigned, kRows>::multiply(block)
-                          : ByRows<kIsSigned, kRows>::multiply(block);
-}
-
 void multiply_step(const BlockStep& step) {
   static_assert(kMostRows == 2);
   const UnpackedBlock block{.rows = step.block.rows,
@@ -191,18 +139,17 @@ void multiply_step(const BlockStep& step) {
     std::memset(block.sums.writable_at(i, 0), 0, row_bytes);
   }
   if (block.b.type == Type::s8) {
-    block.rows == 1 ? multiply<true, 1>(block) : multiply<true, 2>(block);
+    block.rows == 1 ? ByRows<true, 1>::multiply(block) : ByRows<true, 2>::multiply(block);
   } else {
-    block.rows == 1 ? multiply<false, 1>(block) : multiply<false, 2>(block);
+    block.rows == 1 ? ByRows<false, 1>::multiply(block) : ByRows<false, 2>::multiply(block);
   }
 }
 
 bool applies(const Shape& shape, Isa /*isa*/) {
-  return shape.m <= kMostRows &&
-         (shape.b_layout == BLayout::by_rows || shape.b_layout == BLayout::by_columns);
+  return shape.m <= kMostRows && shape.b_layout == BLayout::by_rows;
 }
 
-// A's rows stay in L1 while columns of B pass, and the sums while rows of B do.
+// The sums stay in L1 while rows of B pass.
 Blocks blocks(const Shape& shape, const Machine& machine) {
   const int64_t room = machine.l1_bytes / tuning::kL1ShareOfChunk / shape.m;
   return {shape.m, std::min(room / size_of(Type::s32), tuning::kMostBlockDepth),

@@ -9,11 +9,11 @@ namespace {
 Type opposite_of_b(const Traits& traits) { return traits.b_type == Type::s8 ? Type::u8 : Type::s8; }
 
 // The sums take 24 of 32 registers, or 12 of 16. Fewer rows get more columns, to hide the latency.
-TileShape tile(const Shape& /*shape*/, Isa isa, int64_t rows) {
+TileShape tile(const Shape& shape, Isa isa, int64_t rows) {
   const IsaRow& machine = row_of(isa);
   const int height = static_cast<int>(std::min<int64_t>(rows, jit::kMostTileRows));
   const int vectors = machine.registers == 32 ? 4 : height == 1 ? 8 : height <= 3 ? 4 : 2;
-  return {height, vectors * machine.lanes, kQuad};
+  return {height, vectors * machine.lanes, kQuad, shape.k >= kQuad};
 }
 
 double nanoseconds(const Shape& shape, Isa isa) {

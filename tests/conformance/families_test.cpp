@@ -1,0 +1,57 @@
+// Every kernel family of an ISA, demanded by name, on all the small products that it takes.
+#include <algorithm>
+#include <map>
+
+#include "tests/support/effort.hpp"
+#include "tests/support/families.hpp"
+#include "tests/support/isa.hpp"
+
+namespace gemm8::test {
+namespace {
+
+std::vector<Variant> variants() {
+  std::vector<Variant> all = assorted_variants();
+  for (int index = 0; index < 12; ++index) {
+    all.push_back({.signs = kAllSigns[index % 4],
+                   .packed = index >= 8,
+                   .b_by_columns = index % 8 >= 4,
+                   .zero_points = index % 3 == 0,
+                   .padding = index % 2,
+                   .fill = index % 5 == 0 ? Fill::extremes : Fill::full});
+  }
+  return all;
+}
+
+class Families : public IsaTest {};
+GEMM8_FOR_EACH_ISA(Families);
+
+TEST_P(Families, AreExactOnEveryProductThatTheyTake) {
+  const Shape largest{13, 131, 200};
+  std::map<std::string, int> runs;
+  Random random;
+  for (const Variant& variant : variants()) {
+    Product product(variant, largest);
+    for (int64_t k = 1; k <= largest.k; k += random.between(1, effort.pick(80, 6, 1))) {
+      for (const char* family : families_of(isa())) {
+        const gemm8_context demand =
+            with_family(k % 3 == 0 ? with_tiny_caches(context) : context, family);
+        const Shape shape{random.between(1, k % 2 == 0 ? 2 : largest.m),
+                          random.between(1, random.between(0, 1) == 0 ? 17 : largest.n), k};
+        if (!product.suits(shape, demand)) continue;
+        ++runs[family];
+        ASSERT_TRUE(product.check(shape, demand, k % 5 == 0 ? Guard::before : Guard::after))
+            << family;
+        ASSERT_STREQ(last_call().method, family);
+      }
+    }
+  }
+  // The others are for passes and convolutions, which have sweeps of their own.
+  for (const char* family : {"dots", "packed_dots", "unpacked", "unpacked_vnni"}) {
+    const std::vector<const char*> own = families_of(isa());
+    const bool is_own = std::ranges::count(own, std::string(family)) > 0;
+    EXPECT_EQ(runs[family] > 0, is_own) << family;
+  }
+}
+
+}  // namespace
+}  // namespace gemm8::test
