@@ -121,6 +121,7 @@ double time_layer(const Host& host, const Work& layer, int threads) {
     std::vector<double> rates(host.callers);
     std::latch ready(host.callers);
     std::vector<std::jthread> callers;
+    callers.reserve(host.callers);
     for (double& rate : rates) {
       callers.emplace_back([&] {
         const Workload workload(layer);

@@ -82,7 +82,7 @@ gemm8_context check_context(const gemm8_context* context) {
   if (context == nullptr) return {};
   const gemm8_context given = *Sized(context, "context");
   check_range(given.num_threads, 0, GEMM8_MAX_THREADS, "context->num_threads");
-  return given;
+  return given;  // NOLINT(clang-analyzer-core.StackAddressEscape): it is a copy
 }
 
 int threads_for(const gemm8_context& given) {
