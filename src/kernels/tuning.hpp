@@ -49,8 +49,9 @@ constexpr double kWidenedDotsProduct = 1.7;
 // With four instructions in place of three. An eighth more on Zen 3, and by instruction count a
 // third more on a core with three vector pipes.
 constexpr double kFourInstructionProduct = 1.25;
-constexpr double kRecordValue = 12;   // laying out one value of A
-constexpr double kDerivedWeight = 6;  // building a table or a mirror, for one weight
+constexpr double kRecordValue = 12;    // laying out one value of A
+constexpr double kSlabIdleDepth = 12;  // a result of a tile of one row costs this much more
+constexpr double kDerivedWeight = 6;   // building a table or a mirror, for one weight
 
 // Winograd's method: what each product costs, what the start and the end of a sum cost in channels,
 // and the transforms of one channel of input, of output, and of a filter's nine weights.
@@ -58,12 +59,12 @@ constexpr double kWordProduct = 1.1;
 constexpr double kWinogradIdleChannels = 8;
 constexpr double kWinogradInput = 40;
 constexpr double kWinogradOutput = 70;
+constexpr double kWinogradSquare = 3000;  // finding the pixels of 2 x 2 outputs
 constexpr double kWinogradFilter = 150;
 
 // A plan keeps the mirror of a B that is small enough for it to stay in L2.
 constexpr int64_t kMostKeptMirrorBytes = 128 << 10;
 constexpr int64_t kMostKeptFilterBytes = 16 << 20;  // in any other form
-constexpr double kBytesThatStayInL1 = 16 << 10;
 
 // A tile multiply takes as long for one row as for 16, and loading B costs more on top.
 constexpr double kAmxIdleRows = 22;
@@ -80,6 +81,9 @@ constexpr double kPlainColumnCost = 16;
 
 // ---- Blocks. A share of 4 means a quarter of the cache. ----
 
+constexpr double kBytesThatStayInL1 = 16 << 10;
+constexpr double kBytesThatStayInL2 = 1 << 20;
+constexpr int64_t kLongRow = 512;  // of a pass
 constexpr int64_t kMostBlockRows = 1024;
 constexpr int64_t kMostBlockPixels = 4096;        // for a family that reads the image itself
 constexpr int64_t kMostImageRowsBytes = 2 << 20;  // that such a family holds at once

@@ -95,7 +95,19 @@ double nanoseconds(const Shape& shape, Isa isa) {
                                         : products * tuning::kFourInstructionProduct;
   const double records =
       m * static_cast<double>(round_up(shape.k, kSlabDepth)) * tuning::kRecordValue;
-  return (work + records) / tuning::products_per_nanosecond(isa) + preparing_nanoseconds(shape);
+  const double row_ends = m * static_cast<double>(shape.n) * tuning::kSlabIdleDepth;
+  return (work + records + row_ends) / tuning::products_per_nanosecond(isa) +
+         preparing_nanoseconds(shape);
+}
+
+template <class Record>
+TileShape tile(const Shape& shape, Isa /*isa*/, int64_t /*rows*/) {
+  const bool prefetches =
+      !kHasTable<Record> && shape.is_packed() && shape.weights() > tuning::kBytesThatStayInL2;
+  return {.rows = 1,
+          .columns = kStripColumns,
+          .depth_step = kSlabDepthStep,
+          .variant = prefetches ? kPrefetchesB : uint8_t{0}};
 }
 
 // A strip of sums stays in L2, and A streams past.
@@ -113,10 +125,7 @@ constexpr KernelFamily slab_family(const char* name, jit::Emitter emitter) {
       .name = name,
       .isas = {Isa::avx2},
       .nanoseconds = nanoseconds<Record>,
-      .tile =
-          [](const Shape&, Isa, int64_t) {
-            return TileShape{1, kStripColumns, kSlabDepthStep};
-          },
+      .tile = tile<Record>,
       .blocks = blocks,
       .scratch_bytes =
           [](const Shape&, const Blocks& block) {

@@ -239,7 +239,7 @@ double nanoseconds(const Shape& shape, Isa isa) {
                                           ceil_div(shape.n, kStripColumns));
   const double square =
       kTerms * columns * (channels + tuning::kWinogradIdleChannels) * tuning::kWordProduct +
-      inputs * tuning::kWinogradInput + columns * tuning::kWinogradOutput;
+      inputs * tuning::kWinogradInput + columns * tuning::kWinogradOutput + tuning::kWinogradSquare;
   const double filters =
       kWinograd.keeps_derived_b(shape) ? 0 : channels * columns * tuning::kWinogradFilter;
   return (squares * square + filters) / tuning::products_per_nanosecond(isa) +
