@@ -16,10 +16,6 @@ from .suites import all_suites
 from .work import PEERS, Case, Suite, parse_work
 
 ROOT = Path(__file__).resolve().parents[3]
-GENERATED = re.compile(
-    r"(?<=<!-- scripts/bench --docs writes from here -->\n).*?(?=<!-- to here -->)",
-    re.DOTALL,
-)
 BUSY_MACHINE = 0.05
 AD_HOC = Suite("shapes", "Shapes from the command line", [], [])
 
@@ -181,10 +177,12 @@ def write_docs(run: Json, results: tables.Results) -> None:
     from .chart import draw  # matplotlib is slow to load
 
     page = ROOT / "docs/performance.md"
-    text, found = GENERATED.subn(lambda _: f"\n{tables.overview(run, results)}\n", page.read_text())
+    isa = run["host"]["isa"]
+    generated = rf"(?s)(?<=<!-- scripts/bench --docs writes {isa} from here -->\n).*?(?=<!-- to here)"
+    text, found = re.subn(generated, lambda _: f"\n{tables.digest(run, results)}\n", page.read_text())
     if found != 1:
-        raise ValueError(f"{page} lacks the comments that mark its generated part")
-    draw(run, results, ROOT / "docs/performance.svg")
+        raise ValueError(f"{page} lacks the comments that mark its generated part for {isa}")
+    draw(run, results, ROOT / f"docs/performance-{isa}.svg")
     page.write_text(text)
 
 

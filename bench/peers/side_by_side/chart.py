@@ -1,4 +1,4 @@
-"""The README's chart: gemm8's speed over each peer's, beside the share of wrong outputs."""
+"""The chart of docs/performance.md: gemm8's speed over each peer's, beside the share of wrong outputs."""
 
 from pathlib import Path
 from statistics import fmean, geometric_mean

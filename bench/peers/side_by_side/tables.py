@@ -99,15 +99,15 @@ def summary_line(
     ]
 
 
-def summary(results: Results, isa: str) -> str:
+def summary(results: Results, isa: str, has_each_peer: bool = True) -> str:
     every_row = [row for _, rows in results for row in rows]
     columns = sorted({(r.data, r.threads) for r in every_row}, key=lambda c: (c[0] == "bell", c[1]))
     body = []
     for suite, rows in results:
-        shown = suite.targets + [
+        shown = [target for target in suite.targets if goal(target, isa) is not None] + [
             Target(peer, None, None)
             for peer in suite.peers
-            if all(target.against != peer for target in suite.targets)
+            if has_each_peer and all(target.against != peer for target in suite.targets)
         ]
         lines = [summary_line(suite, rows, target, columns, isa) for target in shown]
         for index, line in enumerate(filter(None, lines)):
@@ -168,3 +168,10 @@ def overview(run: Json, results: Results) -> str:
     host = run["host"]
     parts = [host_line(host), summary(results, host["isa"]), wrong_outputs(results)]
     return "\n".join(filter(None, [*parts, left_out(run), micro(run["micro"])]))
+
+
+def digest(run: Json, results: Results) -> str:
+    """The overview for the docs, where the chart shows each peer and its wrong outputs."""
+    host = run["host"]
+    parts = [host_line(host), summary(results, host["isa"], has_each_peer=False)]
+    return "\n".join([*parts, micro(run["micro"])])
