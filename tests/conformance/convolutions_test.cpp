@@ -148,6 +148,62 @@ TEST_P(Convolutions, EveryChannelCountUnderTheUsualWindows) {
   }
 }
 
+// Rows that are cut into runs, or that are too long for a family to hold.
+TEST_P(Convolutions, LongRowsUnderTheUsualWindows) {
+  for (const Axis& window : kUsualWindows) {
+    for (const int64_t outputs : {767, 769, 1537, 2049, 4100}) {
+      const Axis other = with_size(window, window.span() + random.between(0, 1));
+      for (const Channels& channels : {Channels{1, 3, 2}, {random.between(2, 18), 1, 1}}) {
+        context.num_threads = random.between(1, 3);
+        check({other, with_size(window, outputs * window.stride), channels});
+      }
+    }
+  }
+}
+
+// Past the taps and the stride that a depthwise kernel unrolls.
+TEST_P(Convolutions, WideWindows) {
+  for (const int64_t kernel : {8, 9, 13, 15, 16, 31}) {
+    for (const int64_t stride : {1, 3, 4, 5}) {
+      const Axis wide{.size = 40, .kernel = kernel, .stride = stride, .pad_before = kernel / 2};
+      const Axis small{.size = 3, .kernel = 2, .pad_after = 1};
+      for (const Channels& channels : {Channels{1, 3, 5}, {70, 1, 1}}) {
+        check({small, wide, channels});
+        check({wide, small, channels});
+      }
+    }
+  }
+}
+
+// Winograd's method works with four times each sum, which must fit 32 bits.
+TEST_P(Convolutions, WinogradIsExactUpToItsMostChannels) {
+  if (isa() != GEMM8_ISA_AVX2) GTEST_SKIP() << "the family is for avx2";
+  for (const int64_t channels : {1827, 1828}) {
+    const std::vector<uint8_t> input(16 * channels, 255);
+    const std::vector<int8_t> filter(9 * channels, -128);
+    std::vector<int32_t> output(4);
+    const gemm8_convolution_desc desc{.size = sizeof desc,
+                                      .batch = 1,
+                                      .height = 4,
+                                      .width = 4,
+                                      .in_channels = channels,
+                                      .out_channels = 1,
+                                      .kernel_height = 3,
+                                      .kernel_width = 3,
+                                      .input = {input.data(), GEMM8_U8},
+                                      .filter = filter.data(),
+                                      .filter_type = GEMM8_S8,
+                                      .output = {output.data(), GEMM8_S32}};
+    const gemm8_context demand = with_family(context, "winograd");
+    const bool fits = channels == 1827;
+    EXPECT_EQ(gemm8_convolution(&desc, &demand), fits ? GEMM8_OK : GEMM8_UNSUPPORTED);
+    if (!fits) {
+      ASSERT_OK(gemm8_convolution(&desc, &context));
+    }
+    EXPECT_EQ(output, std::vector<int32_t>(4, 9 * channels * 255 * -128));
+  }
+}
+
 // Large enough to be shared among threads, with cuts inside an image and inside a row.
 TEST_P(Convolutions, TheUsualWindowsOnSeveralThreads) {
   constexpr Channels kChannels[] = {{1, 3, 32}, {1, 32, 64}, {1, 36, 70}, {2, 16, 24}, {144, 1, 1}};
