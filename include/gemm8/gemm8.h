@@ -225,6 +225,19 @@ typedef struct gemm8_pack_desc {
   gemm8_operand zero_point;
   gemm8_operand bias;
   int64_t refuse_nan; /* 1: a float B that holds NaN or an infinity is an error */
+  /* Grouped weights have a scale for each k_group rows of each column: a multiple of 16, or at
+   * least k. `scale` (f32, bf16 or f16) and `zero_point` may then be a GEMM8_MATRIX with a row for
+   * each group, and a found scale is always one for each group, with `quantization.form` 0. */
+  int64_t k_group;
+  int64_t bits; /* with k_group: 2, 4 or 8. Integers in `b` still take a byte each. 0: 8 */
+  /* With k_group: the group of each of the k rows, as GPTQ's g_idx, for every matrix. Each group
+   * has k_group rows, but for the last. NULL: the groups follow one another. */
+  const int32_t* row_groups;
+  /* Grouped weights from a GGUF tensor: "Q4_0", "Q4_1", "Q5_0", "Q5_1", "Q8_0", "Q2_K" to "Q6_K",
+   * "IQ4_NL" or "MXFP4". b.data then has gguf_bytes: count * n rows of k weights, in blocks. Of the
+   * other fields only `bias` may be set. */
+  const char* gguf_type;
+  size_t gguf_bytes;
 } gemm8_pack_desc;
 
 typedef struct gemm8_packed_info {
@@ -233,10 +246,15 @@ typedef struct gemm8_packed_info {
   gemm8_type type;
   size_t bytes;               /* what gemm8_packed_serialize writes */
   int64_t vector_stride;      /* matrix i has its n values of each array at i * vector_stride */
-  const int32_t* column_sums; /* modulo 2^32 */
+  const int32_t* column_sums; /* modulo 2^32. NULL for grouped weights */
   const float* scales;        /* these three are NULL where none were packed */
   const int32_t* zero_points;
   const float* bias;
+  int64_t k_group; /* 0 unless the weights are grouped. Their scales are not in the arrays above */
+  int64_t span; /* of grouped weights: the K values that are summed exactly before each rounding */
+  int64_t bits;
+  const char* gguf_type; /* NULL unless the weights came from such a tensor */
+  size_t gguf_bytes;
 } gemm8_packed_info;
 
 GEMM8_API gemm8_status gemm8_pack(const gemm8_pack_desc* desc, gemm8_packed** packed);
@@ -244,8 +262,14 @@ GEMM8_API gemm8_status gemm8_pack(const gemm8_pack_desc* desc, gemm8_packed** pa
 GEMM8_API gemm8_status gemm8_pack_size(const gemm8_pack_desc* desc, size_t* bytes);
 GEMM8_API void gemm8_packed_destroy(gemm8_packed* packed);
 GEMM8_API gemm8_status gemm8_packed_get_info(const gemm8_packed* packed, gemm8_packed_info* info);
-/* Writes k x n values per matrix: as they were packed, or as f32 (b - zero point) * scale. */
+/* Writes k x n values per matrix: as they were packed, or as f32 (b - zero point) * scale.
+ * Those from a GGUF tensor come only as f32. */
 GEMM8_API gemm8_status gemm8_unpack(const gemm8_packed* packed, const gemm8_output* b);
+/* The weights and the bytes in one block of a GGUF type. */
+GEMM8_API gemm8_status gemm8_gguf_block(const char* type, int64_t* weights, size_t* bytes);
+/* Writes the GGUF tensor that the weights came from, bit for bit. */
+GEMM8_API gemm8_status gemm8_unpack_gguf(const gemm8_packed* packed, void* buffer,
+                                         size_t buffer_size);
 /* New weights from the listed columns, in that order, with their sums, scales and bias. */
 GEMM8_API gemm8_status gemm8_packed_select(const gemm8_packed* packed, const int32_t* columns,
                                            int64_t column_count, gemm8_packed** selected);
@@ -284,7 +308,10 @@ typedef struct gemm8_matmul_desc {
   gemm8_matrix a; /* m x k: u8 or s8; or f32, bf16 or f16, quantized as a_quantization says */
   gemm8_matrix b; /* k x n: u8 or s8 */
   /* In place of b.data. Its scales, zero points and bias apply unless this descriptor gives
-   * others. b.batch_strides then counts packed matrices. */
+   * others. b.batch_strides then counts packed matrices.
+   * With grouped weights A is s8 or floats, with no zero point. Floats with neither a_scale nor
+   * a_quantization get a symmetric scale for each span of each row. The sum is an f32, so there is
+   * no b_zero_point, offset or accumulate. */
   const gemm8_packed* packed_b;
   gemm8_output c;                    /* m x n, of any type */
   gemm8_quantization a_quantization; /* a found scale is scalar or per row */

@@ -172,18 +172,32 @@ class Packed {
   // From k x n integers.
   static Packed pack(int64_t k, int64_t n, const gemm8_matrix& b, const gemm8_operand& scale = {},
                      const gemm8_operand& zero_point = {}, const gemm8_operand& bias = {}) {
-    return Packed({sizeof(gemm8_pack_desc), k, n, 0, b, {}, scale, zero_point, bias, 0});
+    gemm8_pack_desc desc = pack_desc(k, n, b, {}, bias);
+    desc.scale = scale;
+    desc.zero_point = zero_point;
+    return Packed(desc);
   }
   // From k x n floats.
   static Packed quantize(int64_t k, int64_t n, const gemm8_matrix& b,
                          const gemm8_quantization& quantization, const gemm8_operand& bias = {}) {
-    return Packed({sizeof(gemm8_pack_desc), k, n, 0, b, quantization, {}, {}, bias, 0});
+    return Packed(pack_desc(k, n, b, quantization, bias));
   }
   // The same, but a weight that is NaN or an infinity is an error.
   static Packed quantize_finite(int64_t k, int64_t n, const gemm8_matrix& b,
                                 const gemm8_quantization& quantization,
                                 const gemm8_operand& bias = {}) {
-    return Packed({sizeof(gemm8_pack_desc), k, n, 0, b, quantization, {}, {}, bias, 1});
+    gemm8_pack_desc desc = pack_desc(k, n, b, quantization, bias);
+    desc.refuse_nan = 1;
+    return Packed(desc);
+  }
+  // From a GGUF tensor of n rows, such as one of the type "Q4_K".
+  static Packed gguf(int64_t k, int64_t n, const char* type, const void* data, size_t bytes,
+                     const gemm8_operand& bias = {}) {
+    gemm8_pack_desc desc = pack_desc(k, n, {}, {}, bias);
+    desc.b.data = data;
+    desc.gguf_type = type;
+    desc.gguf_bytes = bytes;
+    return Packed(desc);
   }
   static Packed filter(const gemm8_convolution_desc& desc) {
     return make(gemm8_pack_filter, &desc);
@@ -203,6 +217,11 @@ class Packed {
     return make(gemm8_packed_select, get(), columns, count);
   }
   void unpack(const gemm8_output& b) const { throw_on_error(gemm8_unpack(get(), &b)); }
+  std::vector<std::byte> unpack_gguf() const {
+    std::vector<std::byte> bytes(info().gguf_bytes);
+    throw_on_error(gemm8_unpack_gguf(get(), bytes.data(), bytes.size()));
+    return bytes;
+  }
   void save(const std::string& path) const {
     throw_on_error(gemm8_packed_save(get(), path.c_str()));
   }
@@ -216,6 +235,18 @@ class Packed {
   struct Destroy {
     void operator()(gemm8_packed* packed) const noexcept { gemm8_packed_destroy(packed); }
   };
+
+  static gemm8_pack_desc pack_desc(int64_t k, int64_t n, const gemm8_matrix& b,
+                                   const gemm8_quantization& quantization,
+                                   const gemm8_operand& bias) {
+    gemm8_pack_desc desc = Sized<gemm8_pack_desc>();
+    desc.k = k;
+    desc.n = n;
+    desc.b = b;
+    desc.quantization = quantization;
+    desc.bias = bias;
+    return desc;
+  }
 
   template <class Function, class... Arguments>
   static Packed make(Function function, Arguments... arguments) {

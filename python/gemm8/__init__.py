@@ -7,6 +7,7 @@ from . import _core, ops
 from ._convolution import PackedFilter, conv2d, pack_filter
 from ._core import FormatError
 from ._elementwise import elementwise
+from ._formats import pack_awq, pack_gguf, pack_gptq, pack_matmul_nbits
 from ._linear import Linear
 from ._matmul import matmul
 from ._options import Options
@@ -31,7 +32,11 @@ __all__ = [
     "matmul",
     "ops",
     "pack",
+    "pack_awq",
     "pack_filter",
+    "pack_gguf",
+    "pack_gptq",
+    "pack_matmul_nbits",
     "set_max_isa",
     "set_num_threads",
 ]

@@ -27,12 +27,12 @@ def _need_no_arrays(post_ops: object) -> bool:
 
 
 class Linear:
-    """y = x @ weight.T + bias, with the weights in 8 bits and x quantized at each call.
+    """y = x @ weight.T + bias, with quantized weights and x quantized at each call.
 
     weight: floats of shape (out_features, in_features), as torch.nn.Linear keeps them, which get
         a scale per output. Or Packed weights of shape (in_features, out_features).
     input_quantization: by default each row of x has its own scale and zero point, so its result
-        does not depend on the other rows.
+        does not depend on the other rows. With grouped weights it has a scale for each span.
     propagate_nan: whether a row of x that holds NaN or an infinity gives NaN, and such a weight is
         a ValueError. By default NaN counts as 0 and an infinity saturates.
     """
@@ -44,7 +44,7 @@ class Linear:
         weight: "Array | Packed",
         bias: "Operand | None" = None,
         *,
-        input_quantization: Quantization = _PER_ROW,
+        input_quantization: Quantization | None = None,
         propagate_nan: bool = False,
     ) -> None:
         if isinstance(weight, Packed) and weight.shape[:-2] == (1,):
@@ -59,6 +59,8 @@ class Linear:
             self.packed = pack(weight.T, bias=bias, refuse_nan=propagate_nan)
         else:
             raise TypeError(f"weight holds {weight.dtype}; give floats, or pack() it with scales")
+        if input_quantization is None and self.packed.group_size is None:
+            input_quantization = _PER_ROW
         self.input_quantization = input_quantization
         self.propagate_nan = propagate_nan
 
@@ -102,7 +104,7 @@ class Linear:
         fields = _PER_ROW_FIELDS
         if self.input_quantization is not _PER_ROW:
             fields = quantization_fields(self.input_quantization, "input_quantization")
-            if values.ndim > 2 and fields != _PER_ROW_FIELDS:
+            if values.ndim > 2 and fields != _PER_ROW_FIELDS and self.input_quantization:
                 return None  # with one scale for each matrix, a batch is not one tall matrix
         if "post_ops" in options and not _need_no_arrays(options["post_ops"]):
             return None

@@ -58,6 +58,7 @@ def matmul(
     Shapes follow numpy.matmul, and the integer sums are exact. The result is a tensor if a is.
 
     a: uint8 or int8; or floats, which are quantized with a_scale or as a_quantization says.
+        With grouped weights floats need neither, and then get a scale for each span.
     b: int8 or uint8, or Packed, whose scales, zero points and bias apply unless others are given.
     a_scale, a_zero_point: one value, or one per row, of shape (m,) or (..., m, 1).
     b_scale, b_zero_point: one value, or one per column, of shape (n,) or (..., 1, n).
@@ -74,7 +75,12 @@ def matmul(
             "gemm8.pack(b), or use gemm8.Linear(b.T)(a)"
         )
     if left.dtype not in INTEGERS:
-        if a_scale is None and (a_quantization is None or a_quantization.range == "given"):
+        by_span = a_quantization is None and isinstance(weights, Packed) and weights.group_size
+        if (
+            a_scale is None
+            and not by_span
+            and (a_quantization is None or a_quantization.range == "given")
+        ):
             raise ValueError(
                 f"a holds {a.dtype}, so it needs a scale. Give a_scale, or have one found with "
                 'a_quantization=gemm8.Quantization("asymmetric", "row")'

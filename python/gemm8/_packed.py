@@ -1,5 +1,6 @@
 """Weights in the layout that the kernels read."""
 
+import operator
 import os
 from typing import Any, TypeAlias
 
@@ -24,7 +25,9 @@ class Packed:
         self._shape = (count, k, n) if is_batch or count > 1 else (k, n)
         self._dtype = BYTE_TYPES[code]
         self._nbytes = nbytes
-        self._has_floats = handle.scales() is not None or handle.bias() is not None
+        self._group_size, self._bits, self._gguf_type = handle.groups()
+        has_vectors = handle.scales() is not None or handle.bias() is not None
+        self._has_floats = has_vectors or self._group_size > 0
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -41,8 +44,24 @@ class Packed:
         return self._nbytes
 
     @property
+    def bits(self) -> int:
+        return self._bits
+
+    @property
+    def group_size(self) -> int | None:
+        """The rows that share a scale, if the scales vary along k."""
+        return self._group_size or None
+
+    @property
+    def gguf_type(self) -> str | None:
+        return self._gguf_type or None
+
+    @property
     def scales(self) -> View | None:
-        """One for each column, read-only, as are the zero points and the bias."""
+        """One for each column, read-only, as are the zero points and the bias.
+
+        Grouped weights give None for their scales and zero points.
+        """
         return self._per_column(self._handle.scales())
 
     @property
@@ -54,12 +73,22 @@ class Packed:
         return self._per_column(self._handle.bias())
 
     def unpack(self) -> View:
-        """The 8-bit values."""
+        """The integers, a byte each."""
+        if self._gguf_type:
+            raise ValueError("weights from a GGUF tensor have only dequantize() and to_gguf()")
         return self._unpacked(self._dtype)
 
     def dequantize(self) -> View:
         """(values - zero_points) * scales, in float32."""
         return self._unpacked(F32)
+
+    def to_gguf(self) -> View:
+        """The tensor that pack_gguf() was given, bit for bit."""
+        *batch, k, n = self._shape
+        weights, size = _core.gguf_block(self._gguf_type) if self._gguf_type else (1, 0)
+        result = np.empty((*batch, n, k // weights * size), np.uint8)
+        self._handle.unpack_gguf(result)
+        return result
 
     def select(self, columns: Operand) -> "Packed":
         """New weights from the listed columns, in that order, with their scales and bias."""
@@ -124,6 +153,23 @@ def packed_operand(value: "Operand | None", name: str, integral: bool = False) -
     return readable(operand_view(value, name, integral), as_operand=True)
 
 
+def _group_fields(
+    k: int, group_size: int | None, bits: int, row_groups: "Operand | None"
+) -> tuple[int, int, View | None]:
+    if group_size is not None and not 0 < operator.index(group_size) < 2**31:
+        raise ValueError(f"group_size is {group_size}; it must be from 1 to {2**31 - 1}")
+    if bits not in (2, 4, 8) or (bits != 8 and group_size is None):
+        raise ValueError(f"bits is {bits!r}; it must be 8, or with a group_size 2, 4 or 8")
+    groups = None
+    if row_groups is not None:
+        groups = np.ascontiguousarray(operand_view(row_groups, "row_groups", integral=True), S32)
+        if groups.shape != (k,):
+            raise ValueError(f"row_groups has shape {groups.shape}; it must be ({k},)")
+        if group_size is not None and np.array_equal(groups, np.arange(k) // group_size):
+            groups = None  # so that calls need not gather
+    return int(group_size or 0), int(bits), groups
+
+
 def pack(
     b: Array,
     *,
@@ -132,6 +178,9 @@ def pack(
     zero_point: "Operand | None" = None,
     bias: "Operand | None" = None,
     refuse_nan: bool = False,
+    group_size: int | None = None,
+    bits: int = 8,
+    row_groups: "Operand | None" = None,
 ) -> Packed:
     """Packs weights of shape (k, n) or (count, k, n). For (n, k) weights pass `w.T`.
 
@@ -140,12 +189,16 @@ def pack(
 
     With refuse_nan, a weight that is NaN or an infinity is a ValueError. By default NaN counts as
     0 and an infinity saturates.
+
+    With group_size, each column has a scale and a zero point for every so many rows, of shape
+    (groups, n) if they are given, and the weights may have 2, 4 or 8 bits. row_groups names the
+    group of each row, where the groups do not follow one another.
     """
     matrices = view(b, "b")
     if matrices.ndim not in (2, 3) or (matrices.ndim == 3 and len(matrices) == 0):
         raise ValueError(f"b has shape {matrices.shape}; it must be (k, n) or (count > 0, k, n)")
     if matrices.itemsize > 1 and quantization is None and scale is None:
-        quantization = Quantization("symmetric", "column")
+        quantization = Quantization("symmetric", "tensor" if group_size else "column")
     fields = quantization_fields(quantization, "quantization")
     if matrices.dtype not in INTEGERS:
         fields = with_type_meant_by(zero_point, "zero_point", fields)
@@ -155,5 +208,6 @@ def pack(
         (packed_operand(scale, "scale"), packed_operand(zero_point, "zero_point", True)),
         packed_operand(bias, "bias"),
         bool(refuse_nan),
+        _group_fields(matrices.shape[-2], group_size, bits, row_groups),
     )
     return Packed(handle, is_batch=matrices.ndim == 3)

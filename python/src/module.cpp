@@ -157,9 +157,13 @@ Packed pack_filter(const Geometry& geometry, const Input& filter, const Scaling&
   return Packed::filter(call);
 }
 
+using Indices = nb::ndarray<const int32_t, nb::c_contig, nb::device::cpu>;
+// k_group, bits, and the group of each of the k rows.
+using Groups = std::tuple<int64_t, int64_t, std::optional<Indices>>;
+
 // b is count x k x n.
 Packed pack(const Input& b, const Quantization& quantization, const Scaling& scaling,
-            const OptionalInput& bias, bool refuse_nan) {
+            const OptionalInput& bias, bool refuse_nan, const Groups& groups) {
   const Shape shape = shape_of(b);
   Sized<gemm8_pack_desc> desc;
   desc.count = shape.at(0);
@@ -168,11 +172,40 @@ Packed pack(const Input& b, const Quantization& quantization, const Scaling& sca
   Views views({desc.count, 1, desc.n});
   desc.b = views.matrix(b, desc.k, desc.n, "b");
   desc.quantization = quantization_of(quantization);
-  set_scaling(views, scaling, "", desc.scale, desc.zero_point);
+  const auto& [k_group, bits, row_groups] = groups;
+  desc.k_group = k_group;
+  desc.bits = bits;
+  desc.row_groups = row_groups ? row_groups->data() : nullptr;
+  Views of_groups({desc.count, k_group > 0 ? (desc.k + k_group - 1) / k_group : 1, desc.n});
+  set_scaling(of_groups, scaling, "", desc.scale, desc.zero_point);
   desc.bias = views.operand(bias, "bias");
   desc.refuse_nan = refuse_nan ? 1 : 0;
   const WithoutGil unlocked;
   return Packed(desc);
+}
+
+// The package passes a dense tensor, of count x n rows.
+Packed pack_gguf(const Input& tensor, const std::string& type, int64_t k,
+                 const OptionalInput& bias) {
+  Sized<gemm8_pack_desc> desc;
+  desc.count = shape_of(tensor).at(0);
+  desc.n = shape_of(tensor).at(1);
+  desc.k = k;
+  desc.b.data = tensor.data();
+  desc.gguf_type = type.c_str();
+  desc.gguf_bytes = tensor.nbytes();
+  Views views({desc.count, 1, desc.n});
+  desc.bias = views.operand(bias, "bias");
+  const WithoutGil unlocked;
+  return Packed(desc);
+}
+
+// The weights and the bytes of one block.
+std::tuple<int64_t, size_t> gguf_block(const std::string& type) {
+  int64_t weights = 0;
+  size_t bytes = 0;
+  throw_on_error(gemm8_gguf_block(type.c_str(), &weights, &bytes));
+  return {weights, bytes};
 }
 
 void unpack(const Packed& packed, const Output& out) {
@@ -197,7 +230,6 @@ auto packed_vector(const Packed& packed) {
 
 using Floats = nb::ndarray<float, nb::c_contig, nb::device::cpu>;
 using Integers = nb::ndarray<int32_t, nb::c_contig, nb::device::cpu>;
-using Indices = nb::ndarray<const int32_t, nb::c_contig, nb::device::cpu>;
 
 // The package sizes the two results for the form.
 void find_quantization(const Input& x, gemm8_range range, gemm8_form form, const Floats& scales,
@@ -267,6 +299,17 @@ void bind_packed(nb::module_& module) {
              const gemm8_packed_info info = packed.info();
              return std::tuple(info.count, info.k, info.n, info.type, info.bytes);
            })
+      .def("groups",
+           [](const Packed& packed) {
+             const gemm8_packed_info info = packed.info();
+             return std::tuple(info.k_group, info.bits,
+                               std::string(info.gguf_type != nullptr ? info.gguf_type : ""));
+           })
+      .def("unpack_gguf",
+           [](const Packed& packed, const Output& dense) {
+             const WithoutGil unlocked;
+             throw_on_error(gemm8_unpack_gguf(packed.get(), dense.data(), dense.nbytes()));
+           })
       .def("column_sums", packed_vector<&gemm8_packed_info::column_sums>, view)
       .def("scales", packed_vector<&gemm8_packed_info::scales>, view)
       .def("zero_points", packed_vector<&gemm8_packed_info::zero_points>, view)
@@ -282,7 +325,9 @@ void bind_packed(nb::module_& module) {
         const std::vector<std::byte> bytes = packed.serialize();
         return nb::bytes(bytes.data(), bytes.size());
       });
-  module.def("pack", pack, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
+  module.def("pack", pack, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg());
+  module.def("pack_gguf", pack_gguf, nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
+  module.def("gguf_block", gguf_block);
   module.def("load", load);
   module.def("borrow", borrow, nb::arg().noconvert(), nb::keep_alive<0, 1>());
   module.def("deserialize", [](const nb::bytes& bytes) {

@@ -16,8 +16,8 @@ using namespace gemm8::detail;
 namespace {
 
 bool is_alike(const gemm8_packed& a, const gemm8_packed& b) {
-  return a.k == b.k && a.n == b.n && a.type == b.type && !a.scales == !b.scales &&
-         !a.zero_points == !b.zero_points && !a.bias == !b.bias;
+  return a.k == b.k && a.n == b.n && a.type == b.type && a.grouping == b.grouping &&
+         !a.scales == !b.scales && !a.zero_points == !b.zero_points && !a.bias == !b.bias;
 }
 
 // A group is a batch of one dimension, whose A, B and C do not move by strides.

@@ -3,6 +3,7 @@
 
 #include "src/api/guarded.hpp"
 #include "src/problem/sized.hpp"
+#include "src/weights/gguf.hpp"
 #include "src/weights/select.hpp"
 
 using namespace gemm8::detail;
@@ -26,6 +27,7 @@ void gemm8_packed_destroy(gemm8_packed* packed) { delete packed; }
 gemm8_status gemm8_packed_get_info(const gemm8_packed* packed, gemm8_packed_info* info) {
   return guarded([&] {
     check_pointer(packed, "packed");
+    const auto& [format, k_group, gguf, is_reordered] = packed->grouping;
     write_sized(info, "info",
                 {.k = packed->k,
                  .n = packed->n,
@@ -36,14 +38,42 @@ gemm8_status gemm8_packed_get_info(const gemm8_packed* packed, gemm8_packed_info
                  .column_sums = packed->column_sums,
                  .scales = packed->scales,
                  .zero_points = packed->zero_points,
-                 .bias = packed->bias});
+                 .bias = packed->bias,
+                 .k_group = k_group,
+                 .span = format ? format.span() : 0,
+                 .bits = format ? format.bits : 8,
+                 .gguf_type = gguf != nullptr ? gguf->name : nullptr,
+                 .gguf_bytes = gguf_bytes(*packed)});
   });
 }
 
 gemm8_status gemm8_unpack(const gemm8_packed* packed, const gemm8_output* b) {
   return guarded([&] {
     check_pointer(packed, "packed");
-    unpack(*packed, describe_unpacking(*packed, check_pointer(b, "b")));
+    const UnpackTarget target = describe_unpacking(*packed, check_pointer(b, "b"));
+    packed->grouping.format ? unpack_grouped(*packed, target) : unpack(*packed, target);
+  });
+}
+
+gemm8_status gemm8_gguf_block(const char* type, int64_t* weights, size_t* bytes) {
+  return guarded([&] {
+    const GgufType& found = gguf_type_named(&check_pointer(type, "type"));
+    check_pointer(bytes, "bytes");
+    check_pointer(weights, "weights") = found.format.span();
+    *bytes = found.block_bytes;
+  });
+}
+
+gemm8_status gemm8_unpack_gguf(const gemm8_packed* packed, void* buffer, size_t buffer_size) {
+  return guarded([&] {
+    if (check_pointer(packed, "packed").grouping.gguf == nullptr) {
+      fail(GEMM8_INVALID_ARGUMENT, "these weights did not come from a GGUF tensor");
+    }
+    const size_t bytes = gguf_bytes(*packed);
+    if (buffer_size < bytes) {
+      fail(GEMM8_INVALID_ARGUMENT, "buffer_size is %zu; the tensor has %zu", buffer_size, bytes);
+    }
+    if (bytes > 0) export_gguf(*packed, &check_pointer(static_cast<std::byte*>(buffer), "buffer"));
   });
 }
 

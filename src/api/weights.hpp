@@ -3,6 +3,7 @@
 
 #include "src/host/execution.hpp"
 #include "src/problem/weights.hpp"
+#include "src/weights/grouped.hpp"
 
 namespace gemm8::detail {
 
@@ -10,6 +11,7 @@ namespace gemm8::detail {
 inline std::unique_ptr<gemm8_packed> pack(const gemm8_pack_desc& desc) {
   const PackSource source = describe_packing(desc);
   check_data(source.b, source.shape.k, source.shape.n, "b");
+  if (source.shape.grouping.format) return pack_grouped(source);
   return pack(source, default_isa());
 }
 

@@ -14,6 +14,15 @@ namespace {
 
 OperandArg row_array(const void* values) { return {static_cast<const std::byte*>(values), 4, 0}; }
 
+template <class Value>
+void gather_columns(View from, std::span<const int32_t> columns, int64_t rows, View to) {
+  for (int64_t i = 0; i < rows; ++i) {
+    for (int64_t j = 0; j < std::ssize(columns); ++j) {
+      store(to.writable_at(i, j), load<Value>(from.at(i, columns[j])));
+    }
+  }
+}
+
 }  // namespace
 
 Input::Input(const Job& job, const Member& member, Scratch scratch)
@@ -51,6 +60,9 @@ void Input::start_rows(int64_t row, int64_t rows) {
   rows_ = rows;
   if (problem.finds_a_scale()) {
     find_quantizers();
+  } else if (problem.a_quantization.by_span) {
+    std::fill_n(scales_, rows, 1.0F);
+    std::fill_n(zero_points_, rows, 0);
   } else {
     const View zero_point = member_[kAZeroPoint];
     const View scale = member_[kAScale];
@@ -85,17 +97,30 @@ void Input::bind(OperandArg* operands) const {
   operands[kRowTerms] = row_array(terms_);
 }
 
-void Input::quantize(View floats, const View& result, int64_t block_row, int64_t rows,
+void Input::copy(int64_t block_row, int64_t rows, int64_t first, int64_t depth,
+                 const View& to) const {
+  const View a = member_[kA].from(row_ + block_row, 0);
+  if (member_.row_order == nullptr) return copy_block(a.from(0, first), to, rows, depth);
+  const std::span order(member_.row_order + first, depth);
+  if (is_byte(a.type)) return gather_columns<uint8_t>(a, order, rows, to);
+  a.type == Type::f32 ? gather_columns<uint32_t>(a, order, rows, to)
+                      : gather_columns<uint16_t>(a, order, rows, to);
+}
+
+View Input::floats(int64_t block_row, int64_t rows, int64_t first, int64_t depth) const {
+  const View a = member_[kA];
+  if (job_.problem.a_has_contiguous_rows()) return a.from(row_ + block_row, first);
+  const View moved = strided_view(scratch_.at(job_.scratch.a_floats), a.type,
+                                  padded_row_bytes(depth * 4), size_of(a.type));
+  copy(block_row, rows, first, depth, moved);
+  return moved;
+}
+
+void Input::quantize(const View& values, const View& result, int64_t block_row, int64_t rows,
                      int64_t depth) const {
   static constexpr float kNarrowRange[] = {-127, 127};
-  if (!floats.has_contiguous_rows()) {
-    const View moved = strided_view(scratch_.at(job_.scratch.a_floats), floats.type,
-                                    padded_row_bytes(depth * 4), size_of(floats.type));
-    copy_block(floats, moved, rows, depth);
-    floats = moved;
-  }
   KernelArgs args;
-  args.factors.a = operand_arg(floats);
+  args.factors.a = operand_arg(values);
   args.operands[kQuantized] = operand_arg(result);
   args.operands[kDivisor] = row_array(scales_ + block_row);
   args.operands[kShift] = row_array(zero_points_ + block_row);
@@ -109,15 +134,16 @@ View Input::bytes(int64_t block_row, int64_t rows, int64_t first, int64_t depth,
   const Problem& problem = job_.problem;
   const View a = member_[kA];
   if (problem.has_plain_rows()) return a.from(row_ + block_row, first);
+  if (problem.a_quantization.by_span) return floats(block_row, rows, first, depth);
   if (room == nullptr) room = scratch_.at(job_.scratch.a_chunk);
   const View result = strided_view(room, problem.a_quantization.type, padded_row_bytes(depth), 1);
   if (problem.quantizes_a()) {
-    quantize(a.from(row_ + block_row, first), result, block_row, rows, depth);
+    quantize(floats(block_row, rows, first, depth), result, block_row, rows, depth);
   } else if (problem.patches) {
     gather_patches(*problem.patches, a, {row_ + block_row, rows, first, depth},
                    static_cast<std::byte>(zero_points_[0]), room, result.row_stride);
   } else {
-    copy_block(a.from(row_ + block_row, first), result, rows, depth);
+    copy(block_row, rows, first, depth, result);
   }
   return result;
 }
@@ -146,7 +172,8 @@ OperandArg Input::lay_out(int64_t first, int64_t depth) {
     const Chunk chunk{bytes(i, count, first, depth, room), count, depth};
     if (needs_sums) add_row_sums(chunk, sums_ + i);
     if (has_packer) {
-      family.a.pack(chunk, {block, rows_, i, shape.b_type, zero_points_ + i, terms_ + i});
+      family.a.pack(chunk,
+                    {block, rows_, i, shape.b_type, zero_points_ + i, terms_ + i, shape.groups});
     } else if (!is_in_place) {
       copy_rows(chunk, rows.type, room, rows.row_stride);
     }

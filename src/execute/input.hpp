@@ -27,7 +27,11 @@ class Input {
  private:
   void find_quantizers();
   void finish_sums();
-  void quantize(View floats, const View& result, int64_t block_row, int64_t rows,
+  // A part of the current rows, with its columns in the order of the rows of B.
+  void copy(int64_t block_row, int64_t rows, int64_t first, int64_t depth, const View& to) const;
+  // The same for floats, which stay in place if their rows are contiguous.
+  View floats(int64_t block_row, int64_t rows, int64_t first, int64_t depth) const;
+  void quantize(const View& values, const View& result, int64_t block_row, int64_t rows,
                 int64_t depth) const;
 
   const Job& job_;

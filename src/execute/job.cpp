@@ -39,8 +39,9 @@ Member Job::member(int64_t index) const {
   const gemm8_packed& packed =
       pointers.packed != nullptr ? *pointers.packed[index] : *problem.packed;
   const int64_t first_column = matrix * packed.padded_n();
+  member.row_order = packed.row_order;
   member.panels = packed.panels + matrix * packed.matrix_bytes();
-  member.column_sums = packed.column_sums + first_column;
+  if (packed.column_sums != nullptr) member.column_sums = packed.column_sums + first_column;
   if (problem.from_packed.scale) member.data[kBScale] = as_bytes(packed.scales + first_column);
   if (problem.from_packed.bias) member.data[kBias] = as_bytes(packed.bias + first_column);
   if (problem.from_packed.zero_point) {

@@ -8,6 +8,11 @@ namespace gemm8::detail {
 
 Panels find_panels(const Job& job, const Member& member, const WeightRange& range,
                    std::byte* scratch, int32_t* sums) {
+  if (const GroupFormat& format = job.shape.groups) {
+    const int64_t stride = format.panel_bytes(job.shape.k);
+    return {member.panels + range.column / kPanelColumns * stride + format.panel_bytes(range.first),
+            stride};
+  }
   if (job.shape.is_packed()) {
     const int64_t stride = panel_bytes(job.shape.k);
     return {member.panels + range.column / kPanelColumns * stride + range.first * kPanelColumns,
@@ -56,7 +61,7 @@ void Weights::prepare(const WeightRange& range) {
   const KernelFamily& family = *job_.schedule.family;
   if (job_.shape.is_packed()) {
     panels_ = find_panels(job_, member_, range, nullptr, nullptr);
-    sums_ = member_.column_sums + range.column;
+    if (!job_.shape.groups) sums_ = member_.column_sums + range.column;
   } else {
     const bool needs_sums = family.needs_column_sums(job_.shape);
     auto* sums = scratch_.at<int32_t>(job_.scratch.column_sums);

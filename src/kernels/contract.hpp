@@ -9,6 +9,7 @@
 #include <cstddef>
 #include <string_view>
 
+#include "src/base/group_format.hpp"
 #include "src/base/view.hpp"
 #include "src/epilogue/program.hpp"
 #include "src/epilogue/slots.hpp"
@@ -36,11 +37,13 @@ struct KernelKey {
   uint8_t vectors = 0;  // across the tile
   bool masked = false;  // one tile of columns, whose last vector is not full
   uint8_t variant = 0;  // means what the emitter says
+  GroupFormat groups{};
   Program program;
 
   // Equal for keys that give the same code.
   std::string_view bytes() const {
-    static_assert(offsetof(KernelKey, program) == 2 * sizeof(void*) + 7, "padding may differ");
+    static_assert(offsetof(KernelKey, program) == 2 * sizeof(void*) + 7 + sizeof groups,
+                  "padding may differ");
     return {reinterpret_cast<const char*>(this),
             offsetof(KernelKey, program) + program.bytes().size()};
   }

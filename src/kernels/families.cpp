@@ -3,20 +3,22 @@
 
 namespace gemm8::detail {
 
-extern const KernelFamily kElementwise, kPortable, kPortableDepthwise;
+extern const KernelFamily kElementwise, kPortable, kPortableDepthwise, kPortableGrouped;
 #ifdef __x86_64__
 extern const KernelFamily kVnni, kAmx, kSignTable, kSignFlip, kSignMirror, kUnpacked, kUnpackedVnni,
-    kDots, kPackedDots, kDirectVnni, kDirectMirror, kWinograd, kDepthwiseVnni, kDepthwise;
+    kDots, kPackedDots, kDirectVnni, kDirectMirror, kWinograd, kDepthwiseVnni, kDepthwise,
+    kGroupedVnni, kGroupedWords;
 #endif
 
 std::span<const KernelFamily* const> all_families() {
   static constexpr std::array kAll{
 #ifdef __x86_64__
-      &kVnni,          &kAmx,       &kSignTable,        &kSignFlip,   &kSignMirror,   &kUnpacked,
-      &kUnpackedVnni,  &kDots,      &kPackedDots,       &kDirectVnni, &kDirectMirror, &kWinograd,
-      &kDepthwiseVnni, &kDepthwise,
+      &kVnni,          &kAmx,        &kSignTable,         &kSignFlip,
+      &kSignMirror,    &kUnpacked,   &kUnpackedVnni,      &kDots,
+      &kPackedDots,    &kDirectVnni, &kDirectMirror,      &kWinograd,
+      &kDepthwiseVnni, &kDepthwise,  &kGroupedVnni,       &kGroupedWords,
 #endif
-      &kElementwise,   &kPortable,  &kPortableDepthwise};
+      &kElementwise,   &kPortable,   &kPortableDepthwise, &kPortableGrouped};
   return kAll;
 }
 

@@ -51,7 +51,8 @@ struct Region {
   int64_t column, columns;
 };
 
-// A few rows of A, over one block of K, as bytes.
+// A few rows of A, over one block of K, as bytes. With Traits::quantizes_by_span they are the
+// caller's floats instead.
 struct Chunk {
   View bytes;  // with contiguous rows, which may end at a guard page
   int64_t rows;
@@ -66,6 +67,7 @@ struct ChunkTarget {
   Type b_type;
   const int32_t* zero_points;  // these two have a value for each row of the chunk
   int32_t* row_terms;          // to add to
+  GroupFormat groups{};
 };
 
 // The usual kernel reads A as rows of bytes, in place if it can.
@@ -121,7 +123,8 @@ struct BlockStep {
 struct KernelFamily {
   const char* name;
   Kind kind = Kind::product;
-  IsaSet isas;  // it also runs where an ISA has one of these as its base
+  IsaSet isas;                // it also runs where an ISA has one of these as its base
+  bool takes_groups = false;  // it is for weights with scales along K, and for no others
 
   bool (*applies)(const Shape& shape, Isa isa) = nullptr;  // null: to every shape of its kind
   // Roughly, for one product of the batch on one thread, without the epilogue. It grows with m.

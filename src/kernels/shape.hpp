@@ -17,6 +17,8 @@ struct Traits {
   bool a_avoids_minus_128 = false;   // when it is quantized
   Type b_zero_point_type = Type::none;
   Form b_zero_point_form = Form::none;
+  GroupFormat groups{};            // if B has scales along K
+  bool quantizes_by_span = false;  // the family's packer gets the floats of A
 
   bool has_b_zero_point() const { return b_zero_point_form != Form::none; }
   bool quantizes_a() const { return kind == Kind::product && !is_byte(a_source); }

@@ -26,7 +26,8 @@ Choice find_cheapest(const Shape& whole, const Machine& machine) {
   double least = std::numeric_limits<double>::infinity();
   for (const KernelFamily* family :
        machine.family != nullptr ? std::span(&machine.family, 1) : all_families()) {
-    if (family->kind != shape.kind) continue;
+    if (family->kind != shape.kind || family->takes_groups != static_cast<bool>(shape.groups))
+      continue;
     const std::optional<Isa> isa = isa_for(*family, best_isa);
     if (!isa || (family->applies != nullptr && !family->applies(shape, *isa))) continue;
     if (const double cost = family->nanoseconds(shape, *isa); cost < least) {

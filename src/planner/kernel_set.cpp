@@ -30,6 +30,7 @@ KernelKey KernelSet::key_of(const Id& id) const {
   if (family.kind != Kind::elementwise) {
     key.a_type = family.kernel_a_type(traits_);
     key.b_type = traits_.b_type;
+    key.groups = traits_.groups;
   }
   return key;
 }
@@ -88,7 +89,7 @@ Kernels KernelSet::select(const Shape& shape, const Schedule& schedule, Find&& f
   if (family.leaves_sums ? family.emitter != nullptr : schedule.blocks.k < shape.k) {
     kernels.partial = tiling(Role::partial, family, schedule.isa, shape.m, shape.n);
   }
-  if (shape.quantizes_a()) {
+  if (shape.quantizes_a() && !shape.quantizes_by_span) {
     kernels.quantize = tiling(Role::quantize, pass, schedule.pass_isa, 1, shape.k);
   }
   return kernels;

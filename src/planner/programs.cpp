@@ -9,7 +9,7 @@ constexpr OperandKey integers(Slot slot, Form form) { return {slot, Type::s32, f
 
 // sum (a - za)(b - zb) = sum ab - za * (sum b) - (sum (a - za)) * zb
 Program final_program(const KernelFamily& family, const Traits& traits, const Program& epilogue) {
-  if (traits.kind == Kind::elementwise) return epilogue;
+  if (traits.kind == Kind::elementwise || family.takes_groups) return epilogue;
   const Corrections& corrections = family.corrections;
   Program program{.output = epilogue.output};
   if (corrections.leaves_row_terms || family.shifts_b(traits)) {

@@ -16,7 +16,9 @@ inline Traits traits_of(const Problem& problem) {
               (problem.has_a_zero_point() && problem.a_quantization.form == Form::row),
           .a_avoids_minus_128 = problem.a_quantization.narrow,
           .b_zero_point_type = problem.operands[kBZeroPoint].type,
-          .b_zero_point_form = problem.operands[kBZeroPoint].form};
+          .b_zero_point_form = problem.operands[kBZeroPoint].form,
+          .groups = problem.groups(),
+          .quantizes_by_span = problem.a_quantization.by_span};
 }
 
 inline BLayout layout_of_b(const Problem& problem) {
@@ -35,7 +37,7 @@ inline Shape shape_of(const Problem& problem, int64_t m) {
   // A plan reads the caller's zero points anew at each run.
   shape.keeps_b =
       problem.takes_any_m && problem.packed != nullptr && !problem.callers.has(kBZeroPoint);
-  shape.a_has_contiguous_rows = problem.operands[kA].has_contiguous_rows();
+  shape.a_has_contiguous_rows = problem.a_has_contiguous_rows();
   shape.may_be_wide = problem.may_be_wide;
   shape.has_long_step = std::ranges::any_of(problem.program.steps(), is_long);
   shape.step_count = problem.program.step_count;

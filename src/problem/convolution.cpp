@@ -83,6 +83,7 @@ void describe_filter(const gemm8_convolution_desc& desc, const FilterShape& shap
   }
   const gemm8_packed& packed = *desc.packed_filter;
   if (desc.filter != nullptr) fail(GEMM8_INVALID_ARGUMENT, "filter and packed_filter are both set");
+  if (packed.grouping.format) fail(GEMM8_UNSUPPORTED, "packed_filter has scales along K");
   if (packed.k != shape.k || packed.n != shape.n || packed.count != shape.count) {
     fail(GEMM8_INVALID_ARGUMENT,
          "packed_filter holds %ld of %ld x %ld, but this convolution needs %ld of %ld x %ld",

@@ -24,7 +24,8 @@ class ProgramBuilder {
  public:
   explicit ProgramBuilder(Problem& problem)
       : problem_(problem),
-        is_float_(problem.kind == Kind::elementwise && !is_integer(problem.operands[kA].type)) {}
+        is_float_(problem.kind == Kind::elementwise ? !is_integer(problem.operands[kA].type)
+                                                    : static_cast<bool>(problem.groups())) {}
 
   bool is_float() const { return is_float_; }
 

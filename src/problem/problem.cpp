@@ -14,6 +14,7 @@ void Problem::classify_operands() {
   constexpr int64_t kAlwaysNarrowDepth = INT32_MAX / (255 * 255);
   may_be_wide = k > kAlwaysNarrowDepth || accumulates || operands[kAZeroPoint] ||
                 operands[kBZeroPoint] || operands[kOffset];
+  if (groups()) may_be_wide = false;  // each span has its own sum
 }
 
 int64_t Problem::most_items() const {

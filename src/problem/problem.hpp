@@ -82,9 +82,13 @@ struct Problem {
 
   bool is_factor(int slot) const { return slot == kB || (slot == kA && kind != Kind::elementwise); }
   bool quantizes_a() const { return kind == Kind::product && !is_byte(operands[kA].type); }
-  bool has_plain_rows() const {
-    return !patches && !quantizes_a() && operands[kA].has_contiguous_rows();
+  GroupFormat groups() const { return packed != nullptr ? packed->grouping.format : GroupFormat{}; }
+  // In the order of the rows of B.
+  bool a_has_contiguous_rows() const {
+    return operands[kA].has_contiguous_rows() &&
+           (packed == nullptr || packed->row_order == nullptr);
   }
+  bool has_plain_rows() const { return !patches && !quantizes_a() && a_has_contiguous_rows(); }
   bool is_empty(int64_t rows) const { return rows == 0 || n == 0 || batch.count == 0; }
   // For one that takes any m: the most items for which its strides are valid. 0 if it is empty.
   int64_t most_items() const;
@@ -128,8 +132,9 @@ class Member {
 
   std::array<const std::byte*, kPartialSums> data;
   int64_t index = 0;                  // in the batch
-  const std::byte* panels = nullptr;  // both for a packed B
+  const std::byte* panels = nullptr;  // these three for a packed B
   const int32_t* column_sums = nullptr;
+  const int32_t* row_order = nullptr;
 
  private:
   const Problem& problem_;

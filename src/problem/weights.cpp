@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <array>
 
+#include "src/weights/gguf.hpp"
+#include "src/weights/grouped.hpp"
+
 namespace gemm8::detail {
 namespace {
 
@@ -32,15 +35,90 @@ int64_t check_matrix_stride(const gemm8_packed& packed, const View& b) {
   return stride;
 }
 
+PackSource describe_gguf(const gemm8_pack_desc& desc, PackedShape shape) {
+  const GgufType& type = gguf_type_named(desc.gguf_type);
+  const auto [range, form, code_type, narrow] = desc.quantization;
+  if (desc.scale.form != 0 || desc.zero_point.form != 0 || desc.b.batch_strides != nullptr ||
+      desc.row_groups != nullptr ||
+      (range | form | code_type | narrow | desc.k_group | desc.bits | desc.refuse_nan |
+       desc.b.type | desc.b.row_stride | desc.b.col_stride) != 0) {
+    fail(GEMM8_INVALID_ARGUMENT, "beside gguf_type, only the sizes, b.data and bias may be set");
+  }
+  const int block = type.format.span();
+  if (shape.k % block != 0) {
+    fail(GEMM8_INVALID_ARGUMENT, "k is %ld, which %s's blocks of %d weights do not divide", shape.k,
+         type.name, block);
+  }
+  const View bias = check_floats(desc.bias, shape.k, shape.n, kColumnForms, "bias");
+  check_batch_stride(bias, shape.count, "bias.batch_strides[0]");
+  shape.type = Type::u8;
+  shape.has_bias = static_cast<bool>(bias);
+  shape.grouping = {type.format, block, &type};
+  image_bytes(shape);  // fails if the sizes overflow
+  const size_t bytes = gguf_bytes(type, shape.k, shape.count * shape.n);
+  if (desc.gguf_bytes != bytes) {
+    fail(GEMM8_INVALID_ARGUMENT,
+         "the tensor is %s: it has %zu bytes, but %ld rows of %ld weights in %s take %zu",
+         desc.gguf_bytes < bytes ? "truncated" : "too long", desc.gguf_bytes, shape.count * shape.n,
+         shape.k, type.name, bytes);
+  }
+  const View b{.data = static_cast<const std::byte*>(desc.b.data), .form = Form::matrix};
+  return {.shape = shape, .b = b, .bias = bias};
+}
+
+// Moves the scales and zero points of a source from the columns to the groups.
+void describe_groups(const gemm8_pack_desc& desc, int64_t k_group, PackSource& source) {
+  PackedShape& shape = source.shape;
+  const int64_t bits = desc.bits == 0 ? 8 : desc.bits;
+  if (!is_plain_width(bits)) {
+    fail(GEMM8_INVALID_ARGUMENT, "bits is %ld; it must be 2, 4 or 8", bits);
+  }
+  if (!shape.has_scales) fail(GEMM8_INVALID_ARGUMENT, "k_group is set, but there is no scale");
+  if (source.quantization.narrow) {
+    fail(GEMM8_INVALID_ARGUMENT, "quantization.narrow and k_group are both set");
+  }
+  const Type scale_type = source.scale ? check_type(static_cast<gemm8_type>(source.scale.type),
+                                                    kFloatTypes, "scale.type")
+                                       : Type::f32;
+  shape.grouping = plain_grouping(k_group, static_cast<int>(bits), scale_type,
+                                  shape.has_zero_points, shape.type == Type::s8);
+  shape.grouping.is_reordered = desc.row_groups != nullptr;
+  source.row_groups = desc.row_groups;
+  shape.has_scales = shape.has_zero_points = false;
+}
+
+// 0, or a multiple of 16.
+int64_t check_k_group(const gemm8_pack_desc& desc) {
+  if (desc.gguf_bytes != 0) fail(GEMM8_INVALID_ARGUMENT, "gguf_bytes is set, but not gguf_type");
+  const int64_t k_group = check_dimension(desc.k_group, "k_group");
+  if (k_group == 0 && desc.bits != 0 && desc.bits != 8) {
+    fail(GEMM8_INVALID_ARGUMENT, "bits is %ld, which needs a k_group", desc.bits);
+  }
+  if (k_group == 0 && desc.row_groups != nullptr) {
+    fail(GEMM8_INVALID_ARGUMENT, "row_groups needs a k_group");
+  }
+  if (k_group > 0 && desc.quantization.form != 0) {
+    fail(GEMM8_INVALID_ARGUMENT, "quantization.form is set, but each group has its own scale");
+  }
+  if (k_group % kLeastSpan == 0) return k_group;
+  if (k_group >= desc.k) return round_up(k_group, kMostSliceDepth);
+  fail(GEMM8_INVALID_ARGUMENT, "k_group is %ld; it must be a multiple of %d, or at least k",
+       k_group, kLeastSpan);
+}
+
 }  // namespace
 
 PackSource describe_packing(const gemm8_pack_desc& desc) {
   const int64_t k = check_dimension(desc.k, "k");
   const int64_t n = check_dimension(desc.n, "n");
   const int64_t count = std::max<int64_t>(1, check_dimension(desc.count, "count"));
+  if (desc.gguf_type != nullptr) return describe_gguf(desc, {k, n, count});
+  const int64_t k_group = check_k_group(desc);
+  const int64_t rows = k_group > 0 ? ceil_div(k, k_group) : k;
+  const OneOf<Form> forms = k_group > 0 ? kAllForms : kColumnForms;
   PackSource source{.b = check_matrix(desc.b, k, n, kByteOrFloatTypes, "b"),
-                    .scale = check_floats(desc.scale, k, n, kColumnForms, "scale"),
-                    .zero_point = check_integers(desc.zero_point, k, n, kColumnForms, "zero_point"),
+                    .scale = check_floats(desc.scale, rows, n, forms, "scale"),
+                    .zero_point = check_integers(desc.zero_point, rows, n, forms, "zero_point"),
                     .bias = check_floats(desc.bias, k, n, kColumnForms, "bias")};
   source.quantization = check_quantization(desc.quantization, source.b.type, source.scale,
                                            source.zero_point, kColumnForms, "quantization");
@@ -57,11 +135,13 @@ PackSource describe_packing(const gemm8_pack_desc& desc) {
                   .has_scales = source.scale || range != GEMM8_RANGE_GIVEN,
                   .has_zero_points = source.zero_point || range == GEMM8_RANGE_ASYMMETRIC,
                   .has_bias = static_cast<bool>(source.bias)};
+  if (k_group > 0) describe_groups(desc, k_group, source);
   return source;
 }
 
 UnpackTarget describe_unpacking(const gemm8_packed& packed, const gemm8_output& output) {
-  const View b = check_matrix(output, packed.k, packed.n, {packed.type, Type::f32}, "b");
+  const Type codes = packed.grouping.gguf != nullptr ? Type::f32 : packed.type;
+  const View b = check_matrix(output, packed.k, packed.n, {codes, Type::f32}, "b");
   check_data(b, packed.k, packed.n, "b");
   return {b, packed.k == 0 || packed.n == 0 ? 0 : check_matrix_stride(packed, b)};
 }

@@ -11,6 +11,7 @@ struct Quantization {
   Form form = Form::none;  // of a found scale
   Type type = Type::none;  // of the bytes
   bool narrow = false;
+  bool by_span = false;  // for grouped weights: the family's packer finds the scales, and rounds
 
   bool operator==(const Quantization&) const = default;
 };

@@ -34,16 +34,18 @@ Extent row_extent(const View& row, int64_t count, [[maybe_unused]] Isa isa) {
 
 }  // namespace
 
-Quantizer quantizer_for(Extent extent, gemm8_range range) {
+Quantizer quantizer_for(Extent extent, gemm8_range range, int bits) {
   const auto [least, most] = extent;
+  const auto half = static_cast<float>(1 << (bits - 1));
   float scale = 0;
   if (range == GEMM8_RANGE_SYMMETRIC) {
-    scale = std::max(most, -least) / 127;
+    scale = std::max(most, -least) / (half - 1);
   } else if (range == GEMM8_RANGE_SYMMETRIC_FULL) {
-    scale = std::max(most / 127, least / -128);
+    scale = std::max(most / (half - 1), least / -half);
   } else {
     // Halving is exact where the width overflows, so the scale is as if it had not.
-    scale = std::isinf(most - least) ? (most / 2 - least / 2) / 127.5F : (most - least) / 255;
+    scale = std::isinf(most - least) ? (most / 2 - least / 2) / (half - 0.5F)
+                                     : (most - least) / (2 * half - 1);
   }
   if (scale < FLT_MIN) return {1, 0};
   if (range != GEMM8_RANGE_ASYMMETRIC) return {scale, 0};

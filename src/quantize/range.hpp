@@ -12,8 +12,8 @@ struct Quantizer {
 
 // Of the finite ones among the rows x columns `values` (f32, bf16 or f16, any strides).
 Extent find_extent(const View& values, int64_t rows, int64_t columns, Isa isa);
-// As gemm8_range defines it.
-Quantizer quantizer_for(Extent extent, gemm8_range range);
+// As gemm8_range defines it, with the limits of `bits` in place of a byte's.
+Quantizer quantizer_for(Extent extent, gemm8_range range, int bits = 8);
 
 inline Quantizer find_quantizer(const View& values, int64_t rows, int64_t columns,
                                 gemm8_range range, Isa isa) {

@@ -6,10 +6,14 @@ static_assert(XXH_VERSION_NUMBER >= 800, "XXH3 gives other checksums before xxHa
 
 #include <algorithm>
 #include <cstdlib>
+#include <numeric>
+#include <vector>
 
 #include "src/base/error.hpp"
 #include "src/base/scalar.hpp"
 #include "src/os/memory.hpp"
+#include "src/weights/gguf.hpp"
+#include "src/weights/grouped.hpp"
 
 namespace gemm8::detail {
 namespace {
@@ -23,11 +27,14 @@ uint64_t checksum_of(const std::byte* image, size_t size) {
 }
 
 const char* name_of(Section kind) {
-  constexpr const char* kNames[] = {"", "panels", "column sums", "scales", "zero points", "bias"};
+  constexpr const char* kNames[] = {"",     "panels",   "column sums", "scales", "zero points",
+                                    "bias", "row order"};
   return kNames[static_cast<int>(kind)];
 }
 
 bool holds(const PackedShape& shape, Section kind) {
+  if (kind == Section::column_sums) return !shape.grouping.format;
+  if (kind == Section::row_order) return shape.grouping.is_reordered;
   if (kind == Section::scales) return shape.has_scales;
   if (kind == Section::zero_points) return shape.has_zero_points;
   return kind != Section::bias || shape.has_bias;
@@ -36,7 +43,7 @@ bool holds(const PackedShape& shape, Section kind) {
 // The start of an image, as this version writes it.
 struct Directory {
   PackedHeader header;
-  SectionEntry sections[std::size(kSections)];
+  SectionEntry sections[std::size(kSections) - 1];  // no weights have column sums and a row order
 };
 constexpr uint64_t kDirectoryBytes = round_up(sizeof(Directory), kSectionAlignment);
 
@@ -50,6 +57,13 @@ Directory lay_out(const PackedShape& shape) {
                                  .type = static_cast<int32_t>(shape.type),
                                  .weight_bits = kWeightBits}};
   PackedHeader& header = directory.header;
+  if (const auto& [format, k_group, gguf, is_reordered] = shape.grouping; format) {
+    header.k_group = k_group;
+    header.weight_bits = format.bits;
+    header.gguf_type = gguf != nullptr ? gguf->id : 0;
+    header.scale_type = gguf != nullptr ? 0 : static_cast<uint32_t>(type_of(format.scale_type));
+    header.has_zero_points = format.has_zero_points ? 1 : 0;
+  }
   for (const Section kind : kSections) {
     if (!holds(shape, kind)) continue;
     const std::optional<uint64_t> bytes = section_bytes(shape, kind);
@@ -59,7 +73,7 @@ Directory lay_out(const PackedShape& shape) {
     }
     directory.sections[header.section_count++] = {kind, kSectionIsRequired, header.image_bytes,
                                                   *bytes};
-    header.image_bytes += *bytes;
+    header.image_bytes += round_up(static_cast<int64_t>(*bytes), kSectionAlignment);
   }
   return directory;
 }
@@ -91,9 +105,31 @@ PackedHeader check_envelope(const std::byte* image, size_t size, const char* sou
   return header;
 }
 
+// Empty if the header holds what this version never writes.
+std::optional<Grouping> grouping_of(const PackedHeader& header) {
+  const uint32_t bits = header.weight_bits;
+  if (header.scale_type == 0 && header.has_zero_points == 0) {
+    if (header.gguf_type == 0 && header.k_group == 0 && bits == kWeightBits) return Grouping{};
+    const GgufType* type = gguf_type_with_id(header.gguf_type);
+    if (type == nullptr || bits != type->format.bits || header.k_group != type->format.span() ||
+        header.k % header.k_group != 0) {
+      return std::nullopt;
+    }
+    return Grouping{type->format, header.k_group, type};
+  }
+  if (header.gguf_type != 0 || header.scale_type < GEMM8_F32 || header.scale_type > GEMM8_F16 ||
+      header.has_zero_points > 1 || !is_plain_width(bits) || header.k_group <= 0 ||
+      header.k_group % kLeastSpan != 0) {
+    return std::nullopt;
+  }
+  return plain_grouping(header.k_group, static_cast<int>(bits),
+                        static_cast<Type>(header.scale_type), header.has_zero_points == 1,
+                        header.type == GEMM8_S8);
+}
+
 PackedShape check_shape(const PackedHeader& header, const char* source) {
-  if (header.k_group != 0 || header.weight_bits != kWeightBits ||
-      (header.type != GEMM8_U8 && header.type != GEMM8_S8) ||
+  const std::optional<Grouping> grouping = grouping_of(header);
+  if (!grouping || (header.type != GEMM8_U8 && header.type != GEMM8_S8) ||
       header.reserved != decltype(header.reserved){}) {
     fail(GEMM8_BAD_FORMAT,
          "%s needs a later version of this library: it has type %d, %u-bit weights, a K group of "
@@ -105,7 +141,11 @@ PackedShape check_shape(const PackedHeader& header, const char* source) {
     fail(GEMM8_BAD_FORMAT, "%s is corrupt: it claims %ld matrices of %ld x %ld", source,
          header.count, header.k, header.n);
   }
-  return {header.k, header.n, header.count, static_cast<Type>(header.type)};
+  return {.k = header.k,
+          .n = header.n,
+          .count = header.count,
+          .type = static_cast<Type>(header.type),
+          .grouping = *grouping};
 }
 
 // Indexed by kind; null for a section that is absent.
@@ -137,19 +177,42 @@ SectionStarts check_sections(const std::byte* image, const PackedHeader& header,
     starts[kind] = image + entry.offset;
   }
   for (const Section kind : {Section::panels, Section::column_sums}) {
-    if (starts[static_cast<int>(kind)] != nullptr) continue;
+    if (starts[static_cast<int>(kind)] != nullptr || !holds(shape, kind)) continue;
     fail(GEMM8_BAD_FORMAT, "%s is corrupt: it has no %s", source, name_of(kind));
   }
+  for (const Section kind : {Section::column_sums, Section::scales, Section::zero_points}) {
+    if (!shape.grouping.format || starts[static_cast<int>(kind)] == nullptr) continue;
+    fail(GEMM8_BAD_FORMAT, "%s is corrupt: its grouped weights have %s", source, name_of(kind));
+  }
   return starts;
+}
+
+// Kernels index A by it.
+void check_row_order(const int32_t* order, const PackedShape& shape, const char* source) {
+  if (!shape.grouping.format || shape.grouping.gguf != nullptr) {
+    fail(GEMM8_BAD_FORMAT, "%s is corrupt: such weights have no row order", source);
+  }
+  std::vector<bool> seen(shape.k);
+  for (const int32_t row : std::span(order, shape.k)) {
+    if (row < 0 || row >= shape.k || seen[row]) {
+      fail(GEMM8_BAD_FORMAT, "%s is corrupt: row %d in its order is out of range or repeated",
+           source, row);
+    }
+    seen[row] = true;
+  }
 }
 
 }  // namespace
 
 std::optional<uint64_t> section_bytes(const PackedShape& shape, Section kind) {
-  const int64_t per_column = kind == Section::panels ? round_up(shape.k, kPanelDepthStep) : 4;
+  if (kind == Section::row_order) return shape.k * sizeof(int32_t);
+  const GroupFormat& format = shape.grouping.format;
+  const int64_t per_panel = kind != Section::panels ? kLineBytes
+                            : format                ? format.panel_bytes(shape.k)
+                                                    : panel_bytes(shape.k);
   uint64_t bytes = 0;
-  if (__builtin_mul_overflow(per_column * round_up(shape.n, kPanelColumns), shape.count, &bytes) ||
-      bytes > kMaxSectionBytes) {
+  if (__builtin_mul_overflow(per_panel, ceil_div(shape.n, kPanelColumns), &bytes) ||
+      __builtin_mul_overflow(bytes, shape.count, &bytes) || bytes > kMaxSectionBytes) {
     return std::nullopt;
   }
   return bytes;
@@ -164,7 +227,12 @@ std::unique_ptr<gemm8_packed> allocate_packed(const PackedShape& shape) {
   std::byte* image = storage.get();
   std::fill_n(image, kDirectoryBytes, std::byte{0});
   store(image, directory);
-  std::fill(image + directory.sections[1].offset, image + size, std::byte{0});
+  std::fill(image + kDirectoryBytes + directory.sections[0].bytes, image + size, std::byte{0});
+  if (shape.grouping.is_reordered) {
+    const SectionEntry& last = directory.sections[directory.header.section_count - 1];
+    auto* order = reinterpret_cast<int32_t*>(image + last.offset);
+    std::iota(order, order + shape.k, 0);
+  }
   std::unique_ptr<gemm8_packed> packed = open_image(image, size, false, "a new image");
   packed->storage = storage;
   return packed;
@@ -180,19 +248,24 @@ std::unique_ptr<gemm8_packed> open_image(const std::byte* image, size_t size, bo
   if (verify_checksum && checksum_of(image, header.image_bytes) != header.checksum) {
     fail(GEMM8_BAD_FORMAT, "%s is corrupt: its checksum does not match", source);
   }
-  const PackedShape shape = check_shape(header, source);
+  PackedShape shape = check_shape(header, source);
   const SectionStarts starts = check_sections(image, header, shape, source);
   const auto start = [&](Section kind) { return starts[static_cast<int>(kind)]; };
+  const auto* row_order = reinterpret_cast<const int32_t*>(start(Section::row_order));
+  if (row_order != nullptr) check_row_order(row_order, shape, source);
+  shape.grouping.is_reordered = row_order != nullptr;
   return std::make_unique<gemm8_packed>(
       gemm8_packed{.k = shape.k,
                    .n = shape.n,
                    .count = shape.count,
                    .type = shape.type,
+                   .grouping = shape.grouping,
                    .panels = start(Section::panels),
                    .column_sums = reinterpret_cast<const int32_t*>(start(Section::column_sums)),
                    .scales = reinterpret_cast<const float*>(start(Section::scales)),
                    .zero_points = reinterpret_cast<const int32_t*>(start(Section::zero_points)),
                    .bias = reinterpret_cast<const float*>(start(Section::bias)),
+                   .row_order = row_order,
                    .image = image,
                    .image_bytes = header.image_bytes});
 }

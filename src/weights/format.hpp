@@ -21,17 +21,20 @@ struct PackedHeader {
   int64_t k;
   int64_t n;
   int64_t count;
-  int64_t k_group;  // room for scales that vary along K
+  int64_t k_group;  // 0 unless the weights are grouped
   int32_t type;
-  uint32_t weight_bits;  // room for 4-bit weights
+  uint32_t weight_bits;
   uint32_t section_count;
-  std::array<uint32_t, 13> reserved;
+  uint32_t gguf_type;   // ggml's number, or 0
+  uint32_t scale_type;  // both for other grouped weights
+  uint32_t has_zero_points;
+  std::array<uint32_t, 10> reserved;
 };
 static_assert(sizeof(PackedHeader) == 128);
 
-enum class Section : uint32_t { panels = 1, column_sums, scales, zero_points, bias };
-constexpr Section kSections[] = {Section::panels, Section::column_sums, Section::scales,
-                                 Section::zero_points, Section::bias};
+enum class Section : uint32_t { panels = 1, column_sums, scales, zero_points, bias, row_order };
+constexpr Section kSections[] = {Section::panels,      Section::column_sums, Section::scales,
+                                 Section::zero_points, Section::bias,        Section::row_order};
 
 // A reader that does not know the section's kind must refuse the image.
 constexpr uint32_t kSectionIsRequired = 1;
@@ -54,6 +57,7 @@ struct PackedShape {
   bool has_scales = false;
   bool has_zero_points = false;
   bool has_bias = false;
+  Grouping grouping{};
 };
 
 // Empty if it is more than any address space.
@@ -67,6 +71,20 @@ std::unique_ptr<gemm8_packed> allocate_packed(const PackedShape& shape);
 template <class T>
 T* writable(const T* section) {
   return const_cast<T*>(section);
+}
+
+// Calls fill(matrix, first column, columns, panel) for each panel of new weights that has bytes.
+// The columns past n are zeros already.
+template <class Fill>
+void for_each_new_panel(const gemm8_packed& packed, Fill&& fill) {
+  for (int64_t matrix = 0; packed.matrix_bytes() > 0 && matrix < packed.count; ++matrix) {
+    for (int64_t first = 0; first < packed.n; first += kPanelColumns) {
+      const auto columns = static_cast<int>(std::min<int64_t>(kPanelColumns, packed.n - first));
+      std::byte* panel = writable(packed.panel_of(matrix, first));
+      if (columns < kPanelColumns) std::fill_n(panel, packed.panel_size(), std::byte{0});
+      fill(matrix, first, columns, panel);
+    }
+  }
 }
 
 // The size of the image at the start of `size` bytes of any alignment. Fails as open_image does.

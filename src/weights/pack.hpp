@@ -16,6 +16,7 @@ struct PackSource {
   View bias;
   Quantization quantization;
   bool refuses_nan = false;
+  const int32_t* row_groups = nullptr;
 };
 
 // `isa` changes only the speed.

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "src/weights/format.hpp"
+#include "src/weights/grouped.hpp"
 
 namespace gemm8::detail {
 namespace {
@@ -33,8 +34,9 @@ std::unique_ptr<gemm8_packed> select_columns(const gemm8_packed& from,
   assert(std::ranges::all_of(columns, [&](int32_t j) { return j >= 0 && j < from.n; }));
   std::unique_ptr<gemm8_packed> to =
       allocate_packed({from.k, n, from.count, from.type, from.scales != nullptr,
-                       from.zero_points != nullptr, from.bias != nullptr});
-  const int64_t panel_size = panel_bytes(from.k);
+                       from.zero_points != nullptr, from.bias != nullptr, from.grouping});
+  if (from.grouping.format) select_grouped(from, columns, *to);
+  const int64_t panel_size = from.grouping.format ? 0 : panel_bytes(from.k);  // left to gather
   std::byte* panel = writable(to->panels);
   for (int64_t index = 0; n > 0 && index < from.count; ++index) {
     for (int64_t j = 0; panel_size > 0 && j < n; j += kPanelColumns, panel += panel_size) {

@@ -24,7 +24,9 @@ void use(const Packed& packed) {
   std::vector<float> b(info.count * b_stride);
   packed.unpack(row_major(b.data(), 0, &b_stride));
   const int32_t columns[] = {static_cast<int32_t>(info.n - 1), 0};
-  require(packed.select(columns, 2).info().column_sums[0] == info.column_sums[info.n - 1]);
+  const Packed selected = packed.select(columns, 2);
+  const bool is_grouped = info.k_group != 0;
+  require(is_grouped || selected.info().column_sums[0] == info.column_sums[info.n - 1]);
 
   const int32_t zero_point = 3;
   const int64_t one = 1;
@@ -33,7 +35,8 @@ void use(const Packed& packed) {
     const int64_t c_stride = m * info.n;
     std::vector<float> c(info.count * c_stride);
     Matmul desc(m, row_major(a.data()), packed, row_major(c.data(), 0, &c_stride));
-    desc.a_zero_point = scalar(&zero_point);
+    if (is_grouped) desc.a.type = GEMM8_S8;
+    if (!is_grouped) desc.a_zero_point = scalar(&zero_point);
     desc.b.batch_strides = &one;
     desc.batch_rank = 1;
     desc.batch_dims = &info.count;

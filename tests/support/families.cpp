@@ -47,7 +47,8 @@ std::vector<FamilyCase> family_cases(const gemm8_context& context) {
   std::vector<FamilyCase> cases;
   for (const detail::KernelFamily* family : detail::all_families()) {
     if (!family->isas.has(static_cast<detail::Isa>(context.isa)) ||
-        family->kind != detail::Kind::product || family->applies != nullptr) {
+        family->kind != detail::Kind::product || family->applies != nullptr ||
+        family->takes_groups) {
       continue;
     }
     const gemm8_context forced = with_family(context, family->name);
