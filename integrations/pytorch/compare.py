@@ -35,6 +35,7 @@ def variants(model: Any, samples: torch.Tensor) -> dict[str, Any]:
         "PyTorch int8": dynamic,
         "gemm8": gemm8.torch.quantize(copy.deepcopy(model)),
         "gemm8, smoothed": gemm8.torch.quantize(copy.deepcopy(model), samples=samples),
+        "gemm8, 4 bits": gemm8.torch.quantize(copy.deepcopy(model), bits=4),
     }
 
 

@@ -6,10 +6,9 @@ from fnmatch import fnmatchcase
 
 import torch
 
-import gemm8
-
 from ._images import image_of
 from ._linear import Linear
+from ._precision import Precision
 
 SKIPPED = "skipped"
 READ_BY_PARENT = "MultiheadAttention reads its weight, and never calls it"
@@ -20,6 +19,7 @@ class Weight:
     """One float weight, with each layer that multiplies by it, by name."""
 
     values: torch.Tensor  # in_features x out_features
+    precision: Precision
     layers: dict[str, torch.nn.Module] = field(default_factory=dict)
 
     def replacements(
@@ -46,13 +46,13 @@ class Weight:
             return torch.empty(0, dtype=torch.uint8, device="meta")
         values = self.values if input_scale is None else self.values.float() / input_scale[:, None]
         try:
-            return image_of(gemm8.pack(values, refuse_nan=True))
+            return image_of(self.precision.pack(values))
         except ValueError as error:
             raise ValueError(f"layer {next(iter(self.layers))!r}: {error}") from None
 
 
 def find_weights(
-    model: torch.nn.Module, skip: Iterable[str]
+    model: torch.nn.Module, precision: Precision, skip: Iterable[str]
 ) -> tuple[list[Weight], dict[str, str]]:
     """The weights to quantize, and the reason for each layer that stays as it is."""
     if not isinstance(model, torch.nn.Module):
@@ -72,7 +72,7 @@ def find_weights(
         # Tied layers may hold two parameters over the same memory.
         place = id(layer.weight) if values.is_meta else values.data_ptr()
         key = place, values.shape, values.stride(), values.dtype
-        weights.setdefault(key, Weight(values)).layers[name] = layer
+        weights.setdefault(key, Weight(values, precision)).layers[name] = layer
     return list(weights.values()), reasons
 
 

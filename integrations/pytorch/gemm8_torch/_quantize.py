@@ -8,6 +8,7 @@ import torch
 
 from ._layers import READ_BY_PARENT, SKIPPED, Weight, find_weights
 from ._linear import Linear
+from ._precision import Precision
 from ._report import LayerReport, Report, measure_errors
 from ._samples import listed
 from ._smoothing import find_input_scales
@@ -28,6 +29,9 @@ def quantize(
 ) -> torch.nn.Module:
     """Replaces each nn.Linear and Conv1D by a gemm8.torch.Linear, in place, and returns the model.
 
+    bits: 8, 4 or 2, for each weight.
+    group_size: the input features that share a scale, a multiple of 16. By default all of them do
+        at 8 bits, and 32 below that.
     skip: modules to leave in floats, with all that they hold. Names are those of named_modules(),
         and may have wildcards: ["lm_head", "*.down_proj"].
     samples: inputs of the model: tensors, tuples of arguments or dicts of keywords. With them,
@@ -37,8 +41,8 @@ def quantize(
     After an error the model is as it was. A model that is itself one linear layer cannot change in
     place, so its replacement is returned.
     """
-    _check_arguments(bits, group_size, smoothing)
-    weights, reasons = find_weights(model, skip)
+    _check_smoothing(smoothing)
+    weights, reasons = find_weights(model, Precision(bits, group_size), skip)
     replacements = _plain(weights)
     if samples is not None and smoothing > 0:
         _smooth(model, listed(samples), weights, smoothing, replacements)
@@ -64,8 +68,8 @@ def report(
     smoothing: float = 0.5,
 ) -> Report:
     """Each layer's error after quantize() with these arguments. The float model does not change."""
-    _check_arguments(bits, group_size, smoothing)
-    weights, reasons = find_weights(model, skip)
+    _check_smoothing(smoothing)
+    weights, reasons = find_weights(model, Precision(bits, group_size), skip)
     if not weights and not reasons:
         raise ValueError("the model has no float linear layer; call report() before quantize()")
     plain, smoothed = _smooth(model, listed(samples), weights, smoothing, _plain(weights))
@@ -81,11 +85,7 @@ def report(
     return result
 
 
-def _check_arguments(bits: int, group_size: int | None, smoothing: float) -> None:
-    if bits != 8:
-        raise ValueError(f"bits is {bits!r}; only 8 is supported")
-    if group_size is not None:
-        raise ValueError(f"group_size is {group_size!r}; only None is supported")
+def _check_smoothing(smoothing: float) -> None:
     if not 0 <= smoothing <= 1:
         raise ValueError(f"smoothing is {smoothing!r}; it must be from 0 to 1")
 
