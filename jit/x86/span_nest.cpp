@@ -36,7 +36,7 @@ class SpanNest {
   }
 
  private:
-  static constexpr int kPrefetchBytes = 1024;
+  static constexpr int kPrefetchBytes = 2048;
 
   int spare(int index) const { return static_cast<int>(tile_.size()) + index; }
   Vector sums(const Accumulator& sum) const { return as_.vec(sum.reg); }

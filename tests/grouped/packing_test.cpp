@@ -45,12 +45,10 @@ TEST(GroupedPacking, EveryFormatIsDequantizedSavedAndSelected) {
 
 TEST(GroupedPacking, TakesLittleMoreThanTheTensor) {
   for (const ref::GgufBlock& block : ref::gguf_blocks()) {
+    const std::string type(block.type);
     const size_t source = size_t{4096} * 4096 / block.weights * block.bytes;
-    const gemm8_pack_desc desc{.size = sizeof desc,
-                               .k = 4096,
-                               .n = 4096,
-                               .gguf_type = block.type.data(),
-                               .gguf_bytes = source};
+    const gemm8_pack_desc desc{
+        .size = sizeof desc, .k = 4096, .n = 4096, .gguf_type = type.c_str(), .gguf_bytes = source};
     size_t bytes = 0;
     ASSERT_OK(gemm8_pack_size(&desc, &bytes));
     EXPECT_LE(bytes, source + source / 20) << block.type;
