@@ -79,12 +79,12 @@ class Instructions : public testing::TestWithParam<gemm8_isa> {
     }
   }
 
-  // Each method of the ISA, with `n` columns.
-  void check_methods(int64_t n, Signs signs, gemm8_type c_type,
-                     const std::vector<gemm8_post_op>& post_ops) {
+  // Each family of the ISA, with `n` columns.
+  void check_families(int64_t n, Signs signs, gemm8_type c_type,
+                      const std::vector<gemm8_post_op>& post_ops) {
     // A B with no stride of 1 is packed for one row too.
     for (const auto& [m, k, b_step] :
-         {std::array{1, 64, 1}, {1, 64, 2}, {3, 64, 1}, {96, 64, 1}, {96, 4, 1}}) {
+         {std::array{1, 64, 1}, {1, 64, 2}, {3, 64, 1}, {96, 512, 1}, {96, 4, 1}}) {
       const gemm8_matrix b{nullptr, signs.b, b_step * n, b_step};
       Matmul matmul(m, n, k, {nullptr, signs.a}, b, {nullptr, c_type});
       matmul.a_scale = operand(GEMM8_F16, GEMM8_PER_ROW);
@@ -95,35 +95,48 @@ class Instructions : public testing::TestWithParam<gemm8_isa> {
       check(matmul);
     }
 
+    Matmul by_columns(2, n, 512, {nullptr, signs.a}, {nullptr, signs.b, 1, 512}, {nullptr, c_type});
+    fill_epilogue(by_columns, c_type, post_ops);
+    check(by_columns);
+
     Elementwise pass(2, n, {nullptr, signs.a}, {nullptr, c_type});
     pass.zero_point = operand(GEMM8_S32, GEMM8_SCALAR);
     fill_epilogue(pass, c_type, post_ops);
     check(pass);
 
-    Convolution depthwise;
-    depthwise.batch = 1;
-    depthwise.height = depthwise.width = 14;
-    depthwise.kernel_height = depthwise.kernel_width = 3;
-    depthwise.in_channels = depthwise.out_channels = depthwise.groups = n;
-    depthwise.input.type = signs.a;
-    depthwise.filter_type = signs.b;
-    depthwise.output.type = c_type;
-    depthwise.input_zero_point = operand(GEMM8_S32, GEMM8_SCALAR);
-    fill_epilogue(depthwise, c_type, post_ops);
-    check(depthwise);
+    // Groups, input channels and stride.
+    for (const auto& [groups, channels, stride] :
+         {std::array<int64_t, 3>{n, n, 1}, {1, 64, 1}, {1, 8, 2}}) {
+      Convolution convolution;
+      convolution.batch = 1;
+      convolution.height = convolution.width = 56;
+      convolution.kernel_height = convolution.kernel_width = 3;
+      convolution.stride_height = convolution.stride_width = stride;
+      convolution.groups = groups;
+      convolution.in_channels = channels;
+      convolution.out_channels = stride == 1 ? n : 19;
+      convolution.input.type = signs.a;
+      convolution.filter_type = signs.b;
+      convolution.output.type = c_type;
+      convolution.input_zero_point = operand(GEMM8_S32, GEMM8_SCALAR);
+      fill_epilogue(convolution, c_type, post_ops);
+      check(convolution);
+      convolution.filter_zero_point = operand(GEMM8_S32, GEMM8_SCALAR);
+      if (groups > 1) check(convolution);
+    }
   }
 
-  // So that a change of the planner's thresholds cannot leave a method out unseen.
-  void expect_every_method() const {
-    std::vector<std::string> methods{"elementwise", "depthwise"};
+  // A listing takes no demand for a family, so a change of the costs could leave one out unseen.
+  void expect_every_family() const {
+    std::vector<std::string> names{"_elementwise_", "_depthwise_u8", "_dots_"};
     if (GetParam() == GEMM8_ISA_AVX2) {
-      methods.insert(methods.end(), {"sign_flip", "sign_table", "sign_mirror"});
+      names.insert(names.end(),
+                   {"sign_flip", "sign_table", "sign_mirror", "direct_mirror", "winograd"});
+    } else {
+      names.insert(names.end(), {"vnni_vnni", "direct_vnni", "depthwise_vnni"});
     }
-    if (GetParam() != GEMM8_ISA_AVX2) methods.emplace_back("vnni_vnni");
-    if (GetParam() == GEMM8_ISA_AMX) methods.emplace_back("amx_amx");
-    for (const std::string& method : methods) {
-      EXPECT_NE(names_.find(method), std::string::npos) << method;
-    }
+    if (GetParam() == GEMM8_ISA_AMX) names.emplace_back("amx_amx");
+    for (const std::string& name : names) EXPECT_NE(names_.find(name), std::string::npos) << name;
   }
 
  private:
@@ -165,16 +178,16 @@ TEST_P(Instructions, OfEveryPostOpAndConversionBelongToTheIsa) {
 }
 
 // The generator's buffer is sized beforehand, and each step has few registers.
-TEST_P(Instructions, OfTheLongestChainsFitEveryMethodAndType) {
+TEST_P(Instructions, OfTheLongestChainsFitEveryFamilyAndType) {
   int turn = 0;
   for (const gemm8_type type : kAllTypes) {
     // The longest function, and the most loads.
     for (const gemm8_op op : {GEMM8_OP_SOFTPLUS, GEMM8_OP_SCALE_SHIFT}) {
       const std::vector chain(GEMM8_MAX_POST_OPS, make_post_op(op, operand(type, GEMM8_MATRIX)));
-      check_methods(127, kAllSigns[turn++ % 4], type, chain);
+      check_families(127, kAllSigns[turn++ % 4], type, chain);
     }
   }
-  expect_every_method();
+  expect_every_family();
 }
 
 TEST_P(Instructions, OfEachPostOpFitBesideEveryTile) {
@@ -182,9 +195,9 @@ TEST_P(Instructions, OfEachPostOpFitBesideEveryTile) {
   for (gemm8_op op = 1; op <= detail::kLastPostOp; ++op) {
     chain.push_back(make_post_op(op, operand(kAllTypes[op % 6], GEMM8_SCALAR + op % 4)));
     if (chain.size() < GEMM8_MAX_POST_OPS && op < detail::kLastPostOp) continue;
-    check_methods(127, kAllSigns[0], GEMM8_U8, std::exchange(chain, {}));
+    check_families(127, kAllSigns[0], GEMM8_U8, std::exchange(chain, {}));
   }
-  expect_every_method();
+  expect_every_family();
 }
 
 }  // namespace
