@@ -49,9 +49,9 @@ constexpr double kWidenedDotsProduct = 1.7;
 // With four instructions in place of three. An eighth more on Zen 3, and by instruction count a
 // third more on a core with three vector pipes.
 constexpr double kFourInstructionProduct = 1.25;
-constexpr double kRecordValue = 12;    // laying out one value of A
-constexpr double kSlabIdleDepth = 12;  // a result of a tile of one row costs this much more
-constexpr double kDerivedWeight = 6;   // building a table or a mirror, for one weight
+constexpr double kRecordValue = 12;   // laying out one value of A
+constexpr double kSlabIdleDepth = 8;  // a result of a tile of one row costs this much more
+constexpr double kDerivedWeight = 6;  // building a table or a mirror, for one weight
 
 // Winograd's method: what each product costs, what the start and the end of a sum cost in channels,
 // and the transforms of one channel of input, of output, and of a filter's nine weights.
@@ -60,7 +60,7 @@ constexpr double kWinogradIdleChannels = 8;
 constexpr double kWinogradInput = 40;
 constexpr double kWinogradOutput = 70;
 constexpr double kWinogradSquare = 3000;  // finding the pixels of 2 x 2 outputs
-constexpr double kWinogradFilter = 150;
+constexpr double kWinogradFilter = 400;
 
 // A plan keeps the mirror of a B that is small enough for it to stay in L2.
 constexpr int64_t kMostKeptMirrorBytes = 128 << 10;
