@@ -50,7 +50,6 @@ constexpr double kWidenedDotsProduct = 1.7;
 // third more on a core with three vector pipes.
 constexpr double kFourInstructionProduct = 1.25;
 constexpr double kRecordValue = 12;   // laying out one value of A
-constexpr double kSlabIdleDepth = 8;  // a result of a tile of one row costs this much more
 constexpr double kDerivedWeight = 6;  // building a table or a mirror, for one weight
 
 // Winograd's method: what each product costs, what the start and the end of a sum cost in channels,

@@ -178,8 +178,12 @@ def write_docs(run: Json, results: tables.Results) -> None:
 
     page = ROOT / "docs/performance.md"
     isa = run["host"]["isa"]
-    generated = rf"(?s)(?<=<!-- scripts/bench --docs writes {isa} from here -->\n).*?(?=<!-- to here)"
-    text, found = re.subn(generated, lambda _: f"\n{tables.digest(run, results)}\n", page.read_text())
+    start = f"<!-- scripts/bench --docs writes {isa} from here -->\n"
+    text, found = re.subn(
+        f"(?s){start}.*?(?=<!-- to here -->)",
+        lambda _: f"{start}\n{tables.digest(run, results)}\n",
+        page.read_text(),
+    )
     if found != 1:
         raise ValueError(f"{page} lacks the comments that mark its generated part for {isa}")
     draw(run, results, ROOT / f"docs/performance-{isa}.svg")

@@ -95,9 +95,7 @@ double nanoseconds(const Shape& shape, Isa isa) {
                                         : products * tuning::kFourInstructionProduct;
   const double records =
       m * static_cast<double>(round_up(shape.k, kSlabDepth)) * tuning::kRecordValue;
-  const double row_ends = m * static_cast<double>(shape.n) * tuning::kSlabIdleDepth;
-  return (work + records + row_ends) / tuning::products_per_nanosecond(isa) +
-         preparing_nanoseconds(shape);
+  return (work + records) / tuning::products_per_nanosecond(isa) + preparing_nanoseconds(shape);
 }
 
 template <class Record>
