@@ -84,12 +84,6 @@ constexpr double kBytesThatStayInL1 = 16 << 10;
 constexpr double kBytesThatStayInL2 = 1 << 20;
 constexpr int64_t kLongRow = 512;  // of a pass
 constexpr int64_t kMostBlockRows = 1024;
-constexpr int64_t kMostBlockPixels = 4096;        // for a family that reads the image itself
-constexpr int64_t kMostImageRowsBytes = 2 << 20;  // that such a family holds at once
-constexpr int64_t kDepthwiseBandBytes = 24 << 10;
-constexpr int64_t kBandRowsPerSharedRow = 3;
-constexpr int64_t kMostDepthwiseRun = 768;   // of pixels
-constexpr int64_t kWinogradTiles = 32;       // that are multiplied together
 constexpr int64_t kMostDotsBlockRows = 256;  // whose sums stay in L1
 constexpr int64_t kMostBlockDepth = 8192;
 constexpr int64_t kL2ShareOfA = 2;
@@ -111,5 +105,15 @@ constexpr int64_t kPlainBHeightFactor = 4;
 // Up to here, reading a plain B is most of the work, so it is read in long rows.
 constexpr int64_t kFewRows = 32;
 constexpr int64_t kDepthPerFewRow = 16;
+
+// ---- Families that read a convolution's image themselves ----
+
+constexpr int64_t kMostBlockPixels = 4096;
+constexpr int64_t kMostDirectBandBytes = 2 << 20;  // beyond it, patches are gathered
+constexpr int64_t kMostBandBytes = 16 << 20;       // of a depthwise family, under a wide dilation
+constexpr int64_t kDepthwiseBandBytes = 24 << 10;  // as a rule, to stay in L1
+constexpr int64_t kBandRowsPerSharedRow = 3;
+constexpr int64_t kMostDepthwiseRun = 768;  // of pixels
+constexpr int64_t kWinogradSquares = 32;    // of 2 x 2 outputs, that are multiplied together
 
 }  // namespace gemm8::detail::tuning

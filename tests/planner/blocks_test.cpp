@@ -100,6 +100,20 @@ TEST(Blocks, OfADepthwiseConvolutionSpanItsChannels) {
   }
 }
 
+// As in DeepLab on a large image. The family in plain C++ would take ten times as long.
+TEST(Blocks, OfAWidelyDilatedDepthwiseConvolutionHaveAGeneratedKernel) {
+  Work work = convolution({1, 512, 256, 256, 3, 256});
+  detail::Patches& patches = work.shape.patches.value();
+  for (detail::Window* window : {&patches.vertical, &patches.horizontal}) {
+    window->dilation = window->pad = 36;
+  }
+  for (const Machine& machine : machines(1)) {
+    EXPECT_EQ(work.schedule(machine).isa == detail::Isa::portable,
+              machine.isa == detail::Isa::portable);
+    EXPECT_LE(scratch_of(work, machine), 17 << 20) << describe(work, machine);
+  }
+}
+
 TEST(Blocks, AreCutEvenly) {
   for (const int64_t step : {1, 6, 64}) {
     for (const int64_t limit : {step, 5 * step, 16 * step}) {

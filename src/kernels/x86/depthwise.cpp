@@ -27,13 +27,15 @@ bool runs_are_rows(const Patches& patches) {
 int64_t band_output_rows(const Patches& patches, int64_t columns) {
   if (!runs_are_rows(patches)) return 1;
   const Window& vertical = patches.vertical;
-  const int64_t row_bytes = patches.horizontal.span(run_length(patches)) * columns;
-  const int64_t fitting =
-      (tuning::kDepthwiseBandBytes / row_bytes - vertical.span()) / vertical.stride + 1;
+  const int64_t width = patches.horizontal.span(run_length(patches));
+  const auto rows_within = [&](int64_t bytes, int64_t channels) {
+    return (bytes / (width * channels) - vertical.span()) / vertical.stride + 1;
+  };
   const int64_t shared = vertical.span() - vertical.stride;
-  return std::clamp<int64_t>(
-      std::max(fitting, tuning::kBandRowsPerSharedRow * shared / vertical.stride), 1,
-      vertical.output);
+  const int64_t wanted = std::min(tuning::kBandRowsPerSharedRow * shared / vertical.stride,
+                                  rows_within(tuning::kMostBandBytes, kStripColumns));
+  return std::clamp<int64_t>(std::max(wanted, rows_within(tuning::kDepthwiseBandBytes, columns)), 1,
+                             vertical.output);
 }
 
 int64_t band_bytes(const Patches& patches, int64_t columns) {
@@ -47,11 +49,10 @@ class Depthwise {
   static bool applies(const Shape& shape, Isa /*isa*/) {
     if (kStackRows == kQuad && (shape.b_type != Type::s8 || shape.has_b_zero_point())) return false;
     const Patches& patches = *shape.patches;
-    const int64_t most_side = tuning::kMostImageRowsBytes / kStripColumns;
+    const int64_t most_side = tuning::kMostBandBytes / kStripColumns;
     return shape.k <= kMostTaps && patches.vertical.span(2) <= most_side &&
            patches.horizontal.span(run_length(patches)) <= most_side &&
-           band_bytes(patches, std::min<int64_t>(shape.n, kStripColumns)) <=
-               tuning::kMostImageRowsBytes;
+           band_bytes(patches, std::min<int64_t>(shape.n, kStripColumns)) <= tuning::kMostBandBytes;
   }
 
   static double nanoseconds(const Shape& shape, Isa isa) {

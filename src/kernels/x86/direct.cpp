@@ -69,7 +69,7 @@ class Direct {
     return horizontal.span(horizontal.output) <= most_side &&
            patches.vertical.span() <= most_side && patches.vertical.stride <= most_side &&
            most_band_bytes(shape, std::max<int64_t>(horizontal.output, jit::kMostTileRows)) <=
-               tuning::kMostImageRowsBytes;
+               tuning::kMostDirectBandBytes;
   }
 
   static double nanoseconds(const Shape& shape, Isa isa) {

@@ -20,7 +20,7 @@ constexpr int kSide = 4;  // of the inputs under a square, and of the terms
 constexpr int kTerms = kSide * kSide;
 constexpr int kTaps = 3;
 constexpr int kTileRows = 4;  // squares that a kernel multiplies at once
-static_assert(tuning::kWinogradTiles % kTileRows == 0);
+static_assert(tuning::kWinogradSquares % kTileRows == 0);
 constexpr int kWordLanes = 16;
 constexpr int64_t kSumBytes = kStripColumns * int64_t{sizeof(int32_t)};  // of one term
 constexpr int64_t kSquareSumBytes = kTerms * kSumBytes + kLineBytes;
@@ -138,15 +138,15 @@ class SquareBatch {
       : step_(step),
         patches_(*step.shape.patches),
         sums_(step.args.factors.scratch),
-        unwanted_(sums_ + tuning::kWinogradTiles * kSquareSumBytes),
+        unwanted_(sums_ + tuning::kWinogradSquares * kSquareSumBytes),
         inputs_(unwanted_ + kSumBytes),
-        padding_(inputs_ + tuning::kWinogradTiles * square_input_bytes(patches_.channels)) {
+        padding_(inputs_ + tuning::kWinogradSquares * square_input_bytes(patches_.channels)) {
     std::fill_n(padding_, patches_.channels, static_cast<std::byte>(step.a_zero_point));
   }
 
   static int64_t scratch_bytes(const Shape& shape, const Blocks& /*blocks*/) {
     const int64_t channels = shape.patches->channels;
-    return tuning::kWinogradTiles * (kSquareSumBytes + square_input_bytes(channels)) + kSumBytes +
+    return tuning::kWinogradSquares * (kSquareSumBytes + square_input_bytes(channels)) + kSumBytes +
            channels;
   }
 
@@ -173,7 +173,7 @@ class SquareBatch {
             x + i % 2 < horizontal.output && pixel >= part.first && pixel < part.end;
         outputs_[count_][i] = is_wanted ? step_.sums.writable_at(part.start + pixel, 0) : unwanted_;
       }
-      if (++count_ == tuning::kWinogradTiles) flush();
+      if (++count_ == tuning::kWinogradSquares) flush();
     }
   }
 
@@ -204,7 +204,7 @@ class SquareBatch {
   std::byte* const inputs_;
   std::byte* const padding_;  // one pixel of it
   int64_t count_ = 0;
-  std::array<std::array<std::byte*, 4>, tuning::kWinogradTiles> outputs_;
+  std::array<std::array<std::byte*, 4>, tuning::kWinogradSquares> outputs_;
 };
 
 void multiply(const BlockStep& step) {
