@@ -121,7 +121,8 @@ void VectorIo::skip_unless_nan(std::span<const Accumulator> values, const Vector
     const Vector second = as_.vec(values[std::min(2 * i + 1, values.size() - 1)].reg);
     if (as_.has_mask_registers()) {
       const Xbyak::Opmask mask = masks[i % masks.size()];
-      as_.vcmpps(i < masks.size() ? mask : mask | mask, first, second, VectorMath::kOrdered);
+      const Xbyak::Opmask so_far = i < masks.size() ? as_.k0 : mask;  // k0 masks nothing
+      as_.vcmpps(mask | so_far, first, second, VectorMath::kOrdered);
       continue;
     }
     as_.vcmpps(i == 0 ? t : u, first, second, VectorMath::kUnordered);

@@ -163,8 +163,9 @@ class WideRun {
     for (int64_t i = 0; i < block_.rows; ++i, walk.advance(1)) {
       for (int64_t tap = 0; tap < range.depth; ++tap) {
         // Padding stands for the zero point, so it adds nothing.
+        if (walk.is_padding(range.first + tap)) continue;
         const std::byte* pixel = walk.pixel(range.first + tap);
-        for (int64_t j = 0; pixel != nullptr && j < range.columns; ++j) {
+        for (int64_t j = 0; j < range.columns; ++j) {
           const Wide a = load_integer(pixel + range.column + j, member_[kA].type);
           sums_[i * kStripColumns + j] +=
               (a - input.zero_point(i)) *

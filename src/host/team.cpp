@@ -6,6 +6,7 @@
 #include <bit>
 #include <chrono>
 
+#include "src/host/handover.hpp"
 #include "src/host/openmp.hpp"
 #include "src/host/settings.hpp"
 #include "src/host/team_rules.hpp"
@@ -53,7 +54,15 @@ class Region {
 
   void run(int threads) {
     if (openmp_.was_opened_here && !this_caller.has_led_a_team) return run_first(threads);
-    openmp_.parallel([](void* self) { static_cast<Region*>(self)->work(); }, this, threads, 0);
+    const auto member = [](void* self) {
+      Region& region = *static_cast<Region*>(self);
+      region.start_.take();
+      region.work();
+      region.end_.give();
+    };
+    start_.give();
+    openmp_.parallel(member, this, threads, 0);
+    end_.take();
   }
 
   int64_t callers_time() const { return callers_time_; }
@@ -86,6 +95,7 @@ class Region {
 
   const OpenMp& openmp_;
   const Tasks tasks_;
+  Handover start_, end_;
   alignas(kCacheLineBytes) std::atomic<int> further_tasks_ = 0;
   int64_t callers_time_ = 0;
   int members_ = 1;

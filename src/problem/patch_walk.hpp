@@ -25,15 +25,23 @@ class PatchWalk {
     ++image_;
   }
 
-  // Null where the tap is on padding.
-  const std::byte* pixel(int64_t tap_y, int64_t tap_x) const {
+  bool is_padding(int64_t tap_y, int64_t tap_x) const {
     const int64_t y = position(vertical_, y_, tap_y);
     const int64_t x = position(horizontal_, x_, tap_x);
-    if (y < 0 || y >= vertical_.input || x < 0 || x >= horizontal_.input) return nullptr;
-    return input_.at((image_ * vertical_.input + y) * horizontal_.input + x, 0);
+    return y < 0 || y >= vertical_.input || x < 0 || x >= horizontal_.input;
   }
 
-  // The same for the taps counted row by row.
+  // Null where the tap is on padding.
+  const std::byte* pixel(int64_t tap_y, int64_t tap_x) const {
+    if (is_padding(tap_y, tap_x)) return nullptr;
+    const int64_t y = image_ * vertical_.input + position(vertical_, y_, tap_y);
+    return input_.at(y * horizontal_.input + position(horizontal_, x_, tap_x), 0);
+  }
+
+  // The same two for the taps counted row by row.
+  bool is_padding(int64_t tap) const {
+    return is_padding(tap / horizontal_.taps, tap % horizontal_.taps);
+  }
   const std::byte* pixel(int64_t tap) const {
     return pixel(tap / horizontal_.taps, tap % horizontal_.taps);
   }

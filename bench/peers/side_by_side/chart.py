@@ -1,4 +1,4 @@
-"""The chart of docs/performance.md: gemm8's speed over each peer's, beside the share of wrong outputs."""
+"""The docs' chart: gemm8's speed over each peer's, beside the share of wrong outputs."""
 
 from pathlib import Path
 from statistics import fmean, geometric_mean

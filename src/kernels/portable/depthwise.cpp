@@ -45,10 +45,9 @@ void multiply(const BlockStep& step) {
     auto* sums = reinterpret_cast<uint32_t*>(step.sums.writable_at(i, 0));
     if (step.first == 0) std::fill_n(sums, block.columns, 0);
     for (int64_t tap = 0; tap < step.depth; ++tap) {
-      const std::byte* pixel = walk.pixel(step.first + tap);
       // Padding stands for the zero point, so it adds nothing.
-      if (pixel == nullptr) continue;
-      add(pixel + block.column, step.a_zero_point,
+      if (walk.is_padding(step.first + tap)) continue;
+      add(walk.pixel(step.first + tap) + block.column, step.a_zero_point,
           factors.b + tap * kPanelColumns * sizeof(int16_t), factors.panel_stride, block.columns,
           sums);
     }

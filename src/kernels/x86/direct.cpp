@@ -147,7 +147,7 @@ class Direct {
             y * vertical.dilation * row_bytes + x * horizontal.dilation * pixel_bytes;
       }
     }
-    factors.depth = ceil_div(step.shape.k / factors.segment_count, kQuad);
+    factors.depth = ceil_div(patches.channels * (joins_taps ? horizontal.taps : 1), kQuad);
     if (step.has_new_a) point_at_patches(step, pixel_bytes, row_bytes, pointers);
     step.kernels.run(step.args, step.block.rows, step.block.columns);
   }

@@ -230,9 +230,9 @@ bool applies(const Shape& shape, Isa /*isa*/) {
 
 double nanoseconds(const Shape& shape, Isa isa) {
   const Patches& patches = *shape.patches;
-  const auto squares =
-      static_cast<double>(shape.m / shape.rows_per_item * ceil_div(patches.vertical.output, 2) *
-                          ceil_div(patches.horizontal.output, 2));
+  const int64_t images = shape.m / shape.rows_per_item;
+  const auto squares = static_cast<double>(images * ceil_div(patches.vertical.output, 2) *
+                                           ceil_div(patches.horizontal.output, 2));
   const auto channels = static_cast<double>(round_up(patches.channels, 2));
   const auto columns = static_cast<double>(round_up(shape.n, row_of(isa).lanes));
   const auto inputs = static_cast<double>(round_up(patches.channels, kWordLanes) *
