@@ -9,9 +9,10 @@ namespace {
 
 TileShape tile(const Shape& shape, Isa isa, int64_t rows) {
   if (isa == Isa::portable) return {1, kStripColumns};
-  // An activation has better use for the registers than further rows, and long rows are best read
-  // one at a time.
-  const bool is_one_row = shape.has_long_step || shape.n >= tuning::kLongRow;
+  // An activation has better use for the registers than further rows. Long rows of 32-bit results
+  // are bound by memory, and are best taken one at a time.
+  const bool streams = shape.n >= tuning::kLongRow && size_of(shape.c_type) == 4;
+  const bool is_one_row = shape.has_long_step || streams;
   const int64_t most_rows = is_one_row ? 1 : jit::kMostPassRows;
   return {static_cast<int>(std::min(rows, most_rows)), 4 * row_of(isa).lanes};
 }

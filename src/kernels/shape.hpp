@@ -33,6 +33,7 @@ enum class BLayout : uint8_t {
 };
 
 struct Shape : Traits {
+  Type c_type = Type::none;
   BLayout b_layout = BLayout::packed;
   bool keeps_b = false;  // a plan holds it and it cannot change, so work on B is done only once
   bool a_has_contiguous_rows = true;

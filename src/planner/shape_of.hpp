@@ -33,6 +33,7 @@ inline Shape shape_of(const Problem& problem, int64_t m) {
   const auto is_long = [](const Step& step) { return temporaries_of(step) > 2; };
   Shape shape;
   static_cast<Traits&>(shape) = traits_of(problem);
+  shape.c_type = problem.operands[kC].type;
   shape.b_layout = layout_of_b(problem);
   // A plan reads the caller's zero points anew at each run.
   shape.keeps_b =
