@@ -7,9 +7,21 @@
 
 namespace gemm8::detail {
 
+// Where a block of rows is laid out.
+struct InputRoom {
+  static InputRoom in_scratch(const Job& job, Scratch scratch) {
+    return {job.schedule.blocks.m, scratch.at<int32_t>(job.scratch.row_arrays),
+            scratch.at(job.scratch.a_block)};
+  }
+
+  int64_t rows;
+  int32_t* row_arrays;
+  std::byte* block;
+};
+
 class Input {
  public:
-  Input(const Job& job, const Member& member, Scratch scratch);
+  Input(const Job& job, const Member& member, Scratch scratch, InputRoom room);
 
   // Moves to a block of rows, and finds its scales and zero points.
   void start_rows(int64_t row, int64_t rows);
@@ -23,6 +35,8 @@ class Input {
              std::byte* room = nullptr) const;
   // Factors::a for the current rows. The operands are complete after the last block of K.
   OperandArg lay_out(int64_t first, int64_t depth);
+  // The same from `first` on, where the room holds all K values of all its rows.
+  OperandArg laid_out(int64_t first) const;
 
  private:
   void find_quantizers();
@@ -37,6 +51,7 @@ class Input {
   const Job& job_;
   const Member& member_;
   Scratch scratch_;
+  InputRoom room_;
   int32_t shift_;  // from A's values to the kernel's
   std::optional<Quantizer> of_whole_matrix_;
   int64_t row_ = 0;

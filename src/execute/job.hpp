@@ -16,11 +16,15 @@ struct MemberPointers {
 
 struct Job {
   Job(const Problem& to_solve, const Recipe& recipe)
+      : Job(to_solve, recipe, recipe.shape, recipe.kernels) {}
+  // With the schedule and the scratch of a recipe for a larger shape.
+  Job(const Problem& to_solve, const Recipe& recipe, const Shape& own_shape,
+      const Kernels& own_kernels)
       : problem(to_solve),
-        shape(recipe.shape),
+        shape(own_shape),
         schedule(recipe.schedule),
         scratch(recipe.scratch),
-        kernels(recipe.kernels) {}
+        kernels(own_kernels) {}
 
   Member member(int64_t index) const;
 
@@ -34,6 +38,7 @@ struct Job {
   const std::byte* a = problem.operands[kA].data;
   const std::byte* c = problem.operands[kC].data;
   MemberPointers pointers;
+  int64_t b_room = shape.k;              // the rows that the panels of a packed B have room for
   const std::byte* derived_b = nullptr;  // the plan's, if Schedule::keeps_derived_b
   // For each member, where several tasks share a float A that has one scale to be found.
   const Quantizer* a_quantizers = nullptr;

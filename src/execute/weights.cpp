@@ -14,7 +14,7 @@ Panels find_panels(const Job& job, const Member& member, const WeightRange& rang
             stride};
   }
   if (job.shape.is_packed()) {
-    const int64_t stride = panel_bytes(job.shape.k);
+    const int64_t stride = panel_bytes(job.b_room);
     return {member.panels + range.column / kPanelColumns * stride + range.first * kPanelColumns,
             stride};
   }

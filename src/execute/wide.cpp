@@ -89,7 +89,9 @@ class WideRun {
   void run(const Region& region) {
     const Problem& problem = job_.problem;
     std::optional<Input> input;
-    if (problem.kind != Kind::elementwise) input.emplace(job_, member_, scratch_);
+    if (problem.kind != Kind::elementwise) {
+      input.emplace(job_, member_, scratch_, InputRoom::in_scratch(job_, scratch_));
+    }
     const int64_t height = std::min(job_.schedule.chunk_rows, job_.schedule.blocks.m);
     const int64_t most_depth = std::min<int64_t>(job_.schedule.blocks.k, kWideDepth);
     for (int64_t i = 0; i < region.rows; i += height) {

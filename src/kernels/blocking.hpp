@@ -9,6 +9,11 @@ namespace gemm8::detail {
 // Rows of bytes, with strides that keep neighbours out of each other's cache sets.
 constexpr int64_t padded_row_bytes(int64_t bytes) { return round_up(bytes, 64) | 64; }
 
+// Of a row of A that is laid out for a family's kernels.
+inline int64_t a_row_bytes(const KernelFamily& family, int64_t depth) {
+  return family.a.pack != nullptr ? family.a.row_bytes(depth) : padded_row_bytes(depth);
+}
+
 // The multiple of `step` nearest below `wanted`, but at least one step and at most `most`.
 constexpr int64_t fit(int64_t wanted, int64_t step, int64_t most) {
   return std::max(step, round_down(std::min(wanted, most), step));

@@ -14,7 +14,8 @@ inline void add_wrapping(int32_t& total, uint32_t value) {
 // Adds the sum of each row to `sums`.
 void add_row_sums(const Chunk& chunk, int32_t* sums);
 
-// Adds zeros up to a multiple of 64, and copies as `type`; in place too.
+// Copies as `type`, in place too, and adds zero bytes up to a multiple of 64. So whatever B holds
+// after the last K value adds nothing.
 void copy_rows(const Chunk& chunk, Type type, std::byte* to, int64_t to_stride);
 
 }  // namespace gemm8::detail

@@ -74,6 +74,8 @@ struct ChunkTarget {
 struct APacker {
   int64_t (*row_bytes)(int64_t depth) = nullptr;
   void (*pack)(const Chunk& chunk, const ChunkTarget& target) = nullptr;
+  // Where K value `first`, a multiple of 64 and of the tile's step, lies in a block that is packed.
+  int64_t (*offset)(const GroupFormat& groups, int64_t block_rows, int64_t first) = nullptr;
   bool reads_image = false;  // `multiply` gets a convolution's input as it is
 };
 

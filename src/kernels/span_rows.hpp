@@ -15,10 +15,14 @@ constexpr int64_t span_row_bytes(int64_t depth) {
 void pack_span_rows(const Chunk& chunk, const ChunkTarget& target, bool sums_in_words);
 
 template <bool kSumsInWords>
-constexpr APacker kSpanRows{.row_bytes = span_row_bytes,
-                            .pack = [](const Chunk& chunk, const ChunkTarget& target) {
-                              pack_span_rows(chunk, target, kSumsInWords);
-                            }};
+constexpr APacker kSpanRows{
+    .row_bytes = span_row_bytes,
+    .pack = [](const Chunk& chunk,
+               const ChunkTarget& target) { pack_span_rows(chunk, target, kSumsInWords); },
+    .offset =
+        [](const GroupFormat& groups, int64_t, int64_t first) {
+          return first / groups.span() * SpanRow{groups, kSumsInWords}.span_bytes();
+        }};
 
 Blocks span_blocks(const Shape& shape, const Machine& machine);
 double span_nanoseconds(const Shape& shape, Isa isa);

@@ -5,9 +5,8 @@ namespace {
 
 int64_t a_block_row_bytes(const Schedule& schedule) {
   const KernelFamily& family = *schedule.family;
-  if (family.a.pack != nullptr) return family.a.row_bytes(schedule.blocks.k);
   const bool is_copied = family.reads_byte_rows() && !schedule.reads_a_in_place;
-  return is_copied ? padded_row_bytes(schedule.blocks.k) : 0;
+  return is_copied || family.a.pack != nullptr ? a_row_bytes(family, schedule.blocks.k) : 0;
 }
 
 }  // namespace
@@ -34,7 +33,7 @@ ScratchLayout make_scratch_layout(const Shape& shape, const Schedule& schedule) 
   };
   return {.family = take(true, family.scratch_bytes ? family.scratch_bytes(shape, blocks) : 0),
           .row_arrays = take(has_product, kRowArrays * blocks.m * 4),
-          .a_block = take(true, blocks.m * a_block_row_bytes(schedule)),
+          .a_block = take(!schedule.has_callers_a, blocks.m * a_block_row_bytes(schedule)),
           .a_chunk = take(has_chunks, chunk_rows * padded_row_bytes(blocks.k)),
           .a_floats = take(moves_floats, chunk_rows * padded_row_bytes(blocks.k * 4)),
           .b_block = take(packs_b, panels * panel_bytes(blocks.k)),

@@ -22,7 +22,7 @@ void copy_rows(const Chunk& chunk, Type type, std::byte* to, int64_t to_stride) 
     const std::byte* from = chunk.bytes.at(i, 0);
     std::byte* row = to + i * to_stride;
     for (int64_t k = 0; k < chunk.depth; ++k) row[k] = from[k] ^ flip;
-    std::fill(row + chunk.depth, row + round_up(chunk.depth, kPanelDepthStep), flip);
+    std::fill(row + chunk.depth, row + round_up(chunk.depth, kPanelDepthStep), std::byte{});
   }
 }
 

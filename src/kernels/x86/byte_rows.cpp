@@ -42,7 +42,11 @@ void copy_rows(const Chunk& chunk, Type type, std::byte* to, int64_t to_stride) 
       for (int64_t k = 0; rest > 0 && k < kPanelDepthStep; k += 16) {
         const __m128i bytes =
             k < rest ? load_up_to_16(from + whole + k, rest - k) : _mm_setzero_si128();
-        store(row + whole + k, _mm_xor_si128(bytes, _mm_set1_epi8(static_cast<char>(flip))));
+        const __m128i is_value =
+            _mm_cmpgt_epi8(_mm_set1_epi8(static_cast<char>(rest - k)),
+                           _mm_setr_epi8(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15));
+        const __m128i flips = _mm_and_si128(is_value, _mm_set1_epi8(static_cast<char>(flip)));
+        store(row + whole + k, _mm_xor_si128(bytes, flips));
       }
     }
   });

@@ -81,6 +81,11 @@ template <class Record>
 constexpr bool kHasTable = std::is_same_v<Record, TableRecord>;
 
 template <class Record>
+int64_t row_bytes(int64_t depth) {
+  return ceil_div(depth, kSlabDepth) * int64_t{sizeof(Record)};
+}
+
+template <class Record>
 void write_records(const Chunk& chunk, const ChunkTarget& target) {
   write_all<kHasTable<Record> ? 8 : 1>(chunk, target.b_type,
                                        reinterpret_cast<Record*>(target.block) + target.first_row,
@@ -119,23 +124,23 @@ Blocks blocks(const Shape& shape, const Machine& machine) {
 
 template <class Record>
 constexpr KernelFamily slab_family(const char* name, jit::Emitter emitter) {
-  return {
-      .name = name,
-      .isas = {Isa::avx2},
-      .nanoseconds = nanoseconds<Record>,
-      .tile = tile<Record>,
-      .blocks = blocks,
-      .scratch_bytes =
-          [](const Shape&, const Blocks& block) {
-            return table_scratch_bytes(kHasTable<Record>) + block.m * kStripSumBytes;
-          },
-      .a = {.row_bytes =
-                [](int64_t depth) { return ceil_div(depth, kSlabDepth) * int64_t{sizeof(Record)}; },
-            .pack = write_records<Record>},
-      .corrections = {.a_type = [](const Traits&) { return Type::s8; },
-                      .takes_b_as_signed = true,
-                      .leaves_row_terms = true},
-      .emitter = emitter};
+  return {.name = name,
+          .isas = {Isa::avx2},
+          .nanoseconds = nanoseconds<Record>,
+          .tile = tile<Record>,
+          .blocks = blocks,
+          .scratch_bytes =
+              [](const Shape&, const Blocks& block) {
+                return table_scratch_bytes(kHasTable<Record>) + block.m * kStripSumBytes;
+              },
+          .a = {.row_bytes = row_bytes<Record>,
+                .pack = write_records<Record>,
+                .offset = [](const GroupFormat&, int64_t rows,
+                             int64_t first) { return rows * row_bytes<Record>(first); }},
+          .corrections = {.a_type = [](const Traits&) { return Type::s8; },
+                          .takes_b_as_signed = true,
+                          .leaves_row_terms = true},
+          .emitter = emitter};
 }
 
 }  // namespace
