@@ -3,7 +3,8 @@ set(CMAKE_C_STANDARD 99)
 set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_CXX_STANDARD 17)
 
-foreach(source gemm.c fused_layer.cpp serving.cpp operators/glow.cpp operators/marian.cpp)
+foreach(source gemm.c fused_layer.cpp serving.cpp operators/glow.cpp operators/marian.cpp
+               ukernel/blocks.c)
   cmake_path(GET source STEM name)
   add_executable(example_${name} ${source})
   target_link_libraries(example_${name} PRIVATE gemm8::gemm8)

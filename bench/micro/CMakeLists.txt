@@ -8,7 +8,7 @@ target_link_libraries(gemm8_workloads PUBLIC gemm8 PRIVATE xbyak::xbyak)
 add_executable(gemm8_micro main.cpp)
 target_link_libraries(gemm8_micro PRIVATE gemm8_workloads benchmark::benchmark)
 
-foreach(name threads growth)
+foreach(name threads growth ukernel)
   add_executable(gemm8_${name} ${name}.cpp)
   target_link_libraries(gemm8_${name} PRIVATE gemm8_workloads Threads::Threads)
 endforeach()

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "gemm8/ukernel.h"
 #include "src/problem/arguments.hpp"
 
 namespace gemm8::detail {
@@ -21,6 +22,7 @@ constexpr size_t first_size(const gemm8_elementwise_desc*) { return 448; }
 constexpr size_t first_size(const gemm8_convolution_desc*) { return 680; }
 constexpr size_t first_size(const gemm8_host_info*) { return 88; }
 constexpr size_t first_size(const gemm8_call_info*) { return 64; }
+constexpr size_t first_size(const gemm8_ukernel_info*) { return 96; }
 
 void check_other_size(const void* structure, size_t size, size_t least_size, size_t known_size,
                       const char* name);

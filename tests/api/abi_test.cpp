@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "gemm8/gemm8.h"
+#include "gemm8/ukernel.h"
 
 namespace gemm8::test {
 namespace {
@@ -18,6 +18,7 @@ TEST(Abi, StructuresWithoutASizeTagNeverChange) {
   EXPECT_EQ(sizeof(gemm8_epilogue), 248U);
   EXPECT_EQ(sizeof(gemm8_quantization), 16U);
   EXPECT_EQ(sizeof(gemm8_group), 64U);
+  EXPECT_EQ(sizeof(gemm8_block), 56U);
 }
 
 // Each ends on a multiple of 8, so a new field cannot hide in padding and leave the size the same.
@@ -30,6 +31,7 @@ TEST(Abi, TheFirstVersionsFieldsEndWhereTheyDid) {
   EXPECT_EQ(END_OF(gemm8_convolution_desc, epilogue), 680U);
   EXPECT_EQ(END_OF(gemm8_host_info, generated_kernels), 88U);
   EXPECT_EQ(END_OF(gemm8_call_info, workspace_bytes), 64U);
+  EXPECT_EQ(END_OF(gemm8_ukernel_info, workspace_bytes), 96U);
 }
 
 TEST(Abi, NoValueIsInsertedBeforeTheLastOfItsKind) {

@@ -23,8 +23,9 @@ endif()
 
 # ThreadSanitizer does not let a program replace operator new.
 if(NOT GEMM8_SANITIZE MATCHES thread)
-  gemm8_add_test(allocation_test ${calls} allocations.cpp allocation_test.cpp)
-  foreach(function malloc posix_memalign free mmap mprotect munmap)
+  gemm8_add_test(allocation_test ${calls} allocations.cpp allocation_test.cpp process.cpp
+                 ukernel_test.cpp)
+  foreach(function malloc posix_memalign free mmap mprotect munmap pthread_mutex_lock)
     target_link_options(allocation_test PRIVATE LINKER:--wrap=${function})
   endforeach()
 endif()

@@ -167,21 +167,31 @@ bool Product::suits(const Shape& shape, const gemm8_context& context) {
   return gemm8_matmul_workspace_size(&desc, &context, &bytes) != GEMM8_UNSUPPORTED;
 }
 
-testing::AssertionResult Product::check(const Shape& shape, gemm8_context context, Guard guard) {
+testing::AssertionResult Product::check(const Shape& shape,
+                                        const std::function<void(const gemm8_matmul_desc&)>& run,
+                                        Guard guard) {
   sum_to(shape.k);
-  const Matmul matmul = describe(shape, guard);
-  context.workspace_size = matmul.workspace_size(context);
-  context.workspace = workspace_.place(context.workspace_size, guard);
-  // Earlier calls leave their own dirt, so only pages that may be fresh need filling.
-  if (context.workspace_size > dirty_bytes_) {
-    dirty_bytes_ = context.workspace_size + context.workspace_size / 4;
-    for (const Guard end : {Guard::after, Guard::before}) {
-      std::fill_n(workspace_.place(dirty_bytes_, end), dirty_bytes_, std::byte{0x55});
-    }
-  }
-  matmul.run(context);
+  run(describe(shape, guard).c_desc());
   testing::AssertionResult result = c_.output_matches();
-  if (!result) result << " at " << shape << "; " << variant_ << "; " << last_call().method;
+  if (!result) result << " at " << shape << "; " << variant_;
+  return result;
+}
+
+testing::AssertionResult Product::check(const Shape& shape, gemm8_context context, Guard guard) {
+  const auto run = [&](const gemm8_matmul_desc& desc) {
+    throw_on_error(gemm8_matmul_workspace_size(&desc, &context, &context.workspace_size));
+    context.workspace = workspace_.place(context.workspace_size, guard);
+    // Earlier calls leave their own dirt, so only pages that may be fresh need filling.
+    if (context.workspace_size > dirty_bytes_) {
+      dirty_bytes_ = context.workspace_size + context.workspace_size / 4;
+      for (const Guard end : {Guard::after, Guard::before}) {
+        std::fill_n(workspace_.place(dirty_bytes_, end), dirty_bytes_, std::byte{0x55});
+      }
+    }
+    throw_on_error(gemm8_matmul(&desc, &context));
+  };
+  testing::AssertionResult result = check(shape, run, guard);
+  if (!result) result << "; " << last_call().method;
   return result;
 }
 

@@ -5,6 +5,7 @@
 
 #include <gtest/gtest.h>
 
+#include <functional>
 #include <ostream>
 #include <vector>
 
@@ -44,6 +45,10 @@ class Product {
   // Cheapest if k never falls from one call to the next, and m changes fastest.
   testing::AssertionResult check(const Shape& shape, gemm8_context context,
                                  Guard guard = Guard::after);
+  // With the caller's own way to run the descriptor.
+  testing::AssertionResult check(const Shape& shape,
+                                 const std::function<void(const gemm8_matmul_desc&)>& run,
+                                 Guard guard);
   // Whether the family that `context` demands takes that shape.
   bool suits(const Shape& shape, const gemm8_context& context);
 
