@@ -90,7 +90,9 @@ typedef struct gemm8_operand {
   int64_t row_stride; /* both for GEMM8_MATRIX only, as in gemm8_matrix */
   int64_t col_stride;
   const int64_t* batch_strides;
-  int64_t k_group; /* room for values that vary along K; must be 0 */
+  /* For a product's a_scale and a_zero_point, which then have a column for each k_group columns of
+   * A, the last group perhaps short: a multiple of 4, or at least k. Elsewhere it must be 0. */
+  int64_t k_group;
 } gemm8_operand;
 
 /* ---- The epilogue ------------------------------------------------------------------------- */
@@ -215,6 +217,17 @@ typedef struct gemm8_context {
  * points and bias. Immutable, so any number of calls may share it. */
 typedef struct gemm8_packed gemm8_packed;
 
+/* How the integers of grouped weights lie. Within a byte or a 32-bit word the lowest bits come
+ * first. Strides always count weights. */
+typedef int32_t gemm8_code_layout;
+enum {
+  GEMM8_CODES_BYTES = 0, /* a byte each */
+  GEMM8_CODES_DENSE = 1, /* `bits` each: oneDNN's s4 and u4; by columns, ONNX's MatMulNBits */
+  /* These two have no row_stride or col_stride. */
+  GEMM8_CODES_GPTQ = 2, /* rows of n words, each with 32 / bits rows of its column */
+  GEMM8_CODES_AWQ = 3   /* k rows of n / 8 words, each with columns 0, 2, 4, 6, 1, 3, 5, 7 */
+};
+
 typedef struct gemm8_pack_desc {
   size_t size;
   int64_t k, n;
@@ -225,11 +238,13 @@ typedef struct gemm8_pack_desc {
   gemm8_operand zero_point;
   gemm8_operand bias;
   int64_t refuse_nan; /* 1: a float B that holds NaN or an infinity is an error */
-  /* Grouped weights have a scale for each k_group rows of each column: a multiple of 16, or at
-   * least k. `scale` (f32, bf16 or f16) and `zero_point` may then be a GEMM8_MATRIX with a row for
-   * each group, and a found scale is always one for each group, with `quantization.form` 0. */
+  /* Grouped weights have a scale for each k_group rows of each column: a multiple of 32 / bits, or
+   * at least k. `scale` (f32, bf16 or f16) and `zero_point` may then be a GEMM8_MATRIX with a row
+   * for each group, and a found scale is always one for each group, with `quantization.form` 0. */
   int64_t k_group;
-  int64_t bits; /* with k_group: 2, 4 or 8. Integers in `b` still take a byte each. 0: 8 */
+  int64_t bits;                  /* with k_group: 2, 4 or 8. 0: 8 */
+  gemm8_code_layout code_layout; /* with k_group, for integers in `b` */
+  int32_t biased_codes;          /* 1: each s8 weight is stored unsigned, with 2^(bits - 1) added */
   /* With k_group: the group of each of the k rows, as GPTQ's g_idx, for every matrix. Each group
    * has k_group rows, but for the last. NULL: the groups follow one another. */
   const int32_t* row_groups;
@@ -255,16 +270,28 @@ typedef struct gemm8_packed_info {
   int64_t bits;
   const char* gguf_type; /* NULL unless the weights came from such a tensor */
   size_t gguf_bytes;
+  gemm8_type group_scale_type; /* 0 unless gemm8_unpack_groups takes these weights */
+  int32_t has_group_zero_points;
 } gemm8_packed_info;
 
 GEMM8_API gemm8_status gemm8_pack(const gemm8_pack_desc* desc, gemm8_packed** packed);
 /* The `bytes` that gemm8_pack would give. Reads no data. */
 GEMM8_API gemm8_status gemm8_pack_size(const gemm8_pack_desc* desc, size_t* bytes);
+/* Packs straight into `buffer`, which is 64-byte aligned and has at least gemm8_pack_size bytes. It
+ * gets what gemm8_packed_serialize would write, and must outlive the handle. `packed` may be NULL.
+ * A bad value among the weights shows only as they are packed: the buffer then holds no image. */
+GEMM8_API gemm8_status gemm8_pack_into(const gemm8_pack_desc* desc, void* buffer,
+                                       size_t buffer_size, gemm8_packed** packed);
 GEMM8_API void gemm8_packed_destroy(gemm8_packed* packed);
 GEMM8_API gemm8_status gemm8_packed_get_info(const gemm8_packed* packed, gemm8_packed_info* info);
 /* Writes k x n values per matrix: as they were packed, or as f32 (b - zero point) * scale.
  * Those from a GGUF tensor come only as f32. */
 GEMM8_API gemm8_status gemm8_unpack(const gemm8_packed* packed, const gemm8_output* b);
+/* For grouped weights that are not from a GGUF tensor: writes, for each matrix, ceil(k / k_group)
+ * rows of n scales (as f32 or as group_scale_type) and zero points (s32), and once the group of
+ * each of the k rows. Any of the three may be NULL. */
+GEMM8_API gemm8_status gemm8_unpack_groups(const gemm8_packed* packed, const gemm8_output* scales,
+                                           const gemm8_output* zero_points, int32_t* row_groups);
 /* The weights and the bytes in one block of a GGUF type. */
 GEMM8_API gemm8_status gemm8_gguf_block(const char* type, int64_t* weights, size_t* bytes);
 /* Writes the GGUF tensor that the weights came from, bit for bit. */
@@ -309,15 +336,18 @@ typedef struct gemm8_matmul_desc {
   gemm8_matrix b; /* k x n: u8 or s8 */
   /* In place of b.data. Its scales, zero points and bias apply unless this descriptor gives
    * others. b.batch_strides then counts packed matrices.
-   * With grouped weights A is s8 or floats, with no zero point. Floats with neither a_scale nor
-   * a_quantization get a symmetric scale for each span of each row. The sum is an f32, so there is
-   * no b_zero_point, offset or accumulate. */
+   * With grouped weights, floats with neither a_scale nor a_quantization get a symmetric scale for
+   * each span of each row. Where A or B has groups the sum is an f32, so there is no b_zero_point,
+   * offset or accumulate. */
   const gemm8_packed* packed_b;
   gemm8_output c;                    /* m x n, of any type */
   gemm8_quantization a_quantization; /* a found scale is scalar or per row */
-  gemm8_operand a_scale;             /* both scalar or per row */
-  gemm8_operand a_zero_point;        /* any s32 value */
-  gemm8_operand b_scale;             /* both scalar or per column */
+  /* Both scalar or per row. For bytes either may have a k_group, with any B, and is then per column
+   * or a matrix. The zero point is any s32 value, but from -1024 to 1024 where A or B has groups.
+   */
+  gemm8_operand a_scale;
+  gemm8_operand a_zero_point;
+  gemm8_operand b_scale; /* both scalar or per column */
   gemm8_operand b_zero_point;
   gemm8_epilogue epilogue;
   int32_t batch_rank; /* 0: one product */

@@ -199,6 +199,10 @@ class Packed {
     desc.gguf_bytes = bytes;
     return Packed(desc);
   }
+  // In `buffer`, which must outlive the result.
+  static Packed pack_into(const gemm8_pack_desc& desc, void* buffer, size_t size) {
+    return make(gemm8_pack_into, &desc, buffer, size);
+  }
   static Packed filter(const gemm8_convolution_desc& desc) {
     return make(gemm8_pack_filter, &desc);
   }
@@ -217,6 +221,10 @@ class Packed {
     return make(gemm8_packed_select, get(), columns, count);
   }
   void unpack(const gemm8_output& b) const { throw_on_error(gemm8_unpack(get(), &b)); }
+  void unpack_groups(const gemm8_output* scales, const gemm8_output* zero_points = nullptr,
+                     int32_t* row_groups = nullptr) const {
+    throw_on_error(gemm8_unpack_groups(get(), scales, zero_points, row_groups));
+  }
   std::vector<std::byte> unpack_gguf() const {
     std::vector<std::byte> bytes(info().gguf_bytes);
     throw_on_error(gemm8_unpack_gguf(get(), bytes.data(), bytes.size()));

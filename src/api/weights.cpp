@@ -2,6 +2,7 @@
 #include "src/api/weights.hpp"
 
 #include "src/api/guarded.hpp"
+#include "src/base/scalar.hpp"
 #include "src/problem/sized.hpp"
 #include "src/weights/gguf.hpp"
 #include "src/weights/select.hpp"
@@ -22,12 +23,37 @@ gemm8_status gemm8_pack_size(const gemm8_pack_desc* desc, size_t* bytes) {
   });
 }
 
+gemm8_status gemm8_pack_into(const gemm8_pack_desc* desc, void* buffer, size_t buffer_size,
+                             gemm8_packed** packed) {
+  return guarded([&] {
+    const PackSource source = check_packing(*Sized(desc, "desc"));
+    std::byte* image = &check_pointer(static_cast<std::byte*>(buffer), "buffer");
+    if (reinterpret_cast<uintptr_t>(buffer) % kSectionAlignment != 0) {
+      fail(GEMM8_INVALID_ARGUMENT, "buffer is %p; it must be a multiple of %lu", buffer,
+           kSectionAlignment);
+    }
+    if (const size_t bytes = image_bytes(source.shape); buffer_size < bytes) {
+      fail(GEMM8_INVALID_ARGUMENT, "buffer_size is %zu; these weights need %zu", buffer_size,
+           bytes);
+    }
+    try {
+      std::unique_ptr<gemm8_packed> made = pack(source, image);
+      store(image, sealed_header(*made));
+      if (packed != nullptr) *packed = made.release();
+    } catch (...) {
+      store(image, PackedHeader{});  // or a reader that skips the checksum would take it
+      throw;
+    }
+  });
+}
+
 void gemm8_packed_destroy(gemm8_packed* packed) { delete packed; }
 
 gemm8_status gemm8_packed_get_info(const gemm8_packed* packed, gemm8_packed_info* info) {
   return guarded([&] {
     check_pointer(packed, "packed");
     const auto& [format, k_group, gguf, is_reordered] = packed->grouping;
+    const Type scale_type = format && gguf == nullptr ? type_of(format.scale_type) : Type::none;
     write_sized(info, "info",
                 {.k = packed->k,
                  .n = packed->n,
@@ -43,7 +69,9 @@ gemm8_status gemm8_packed_get_info(const gemm8_packed* packed, gemm8_packed_info
                  .span = format ? format.span() : 0,
                  .bits = format ? format.bits : 8,
                  .gguf_type = gguf != nullptr ? gguf->name : nullptr,
-                 .gguf_bytes = gguf_bytes(*packed)});
+                 .gguf_bytes = gguf_bytes(*packed),
+                 .group_scale_type = static_cast<gemm8_type>(scale_type),
+                 .has_group_zero_points = format.has_zero_points ? 1 : 0});
   });
 }
 
@@ -52,6 +80,15 @@ gemm8_status gemm8_unpack(const gemm8_packed* packed, const gemm8_output* b) {
     check_pointer(packed, "packed");
     const UnpackTarget target = describe_unpacking(*packed, check_pointer(b, "b"));
     packed->grouping.format ? unpack_grouped(*packed, target) : unpack(*packed, target);
+  });
+}
+
+gemm8_status gemm8_unpack_groups(const gemm8_packed* packed, const gemm8_output* scales,
+                                 const gemm8_output* zero_points, int32_t* row_groups) {
+  return guarded([&] {
+    const GroupsTarget target =
+        describe_unpacking(check_pointer(packed, "packed"), scales, zero_points, row_groups);
+    unpack_groups(*packed, target);
   });
 }
 

@@ -7,12 +7,24 @@
 
 namespace gemm8::detail {
 
-// What gemm8_pack does. Validates all but `desc.size`, and throws.
-inline std::unique_ptr<gemm8_packed> pack(const gemm8_pack_desc& desc) {
+// Validates all but `desc.size`, and throws.
+inline PackSource check_packing(const gemm8_pack_desc& desc) {
   const PackSource source = describe_packing(desc);
   check_data(source.b, source.shape.k, source.shape.n, "b");
-  if (source.shape.grouping.format) return pack_grouped(source);
-  return pack(source, default_isa());
+  return source;
+}
+
+// At `place`, unless that is null.
+inline std::unique_ptr<gemm8_packed> pack(const PackSource& source, std::byte* place) {
+  std::unique_ptr<gemm8_packed> packed = allocate_packed(source.shape, place);
+  source.shape.grouping.format ? pack_grouped(source, *packed)
+                               : pack(source, *packed, default_isa());
+  return packed;
+}
+
+// What gemm8_pack does.
+inline std::unique_ptr<gemm8_packed> pack(const gemm8_pack_desc& desc) {
+  return pack(check_packing(desc), nullptr);
 }
 
 }  // namespace gemm8::detail

@@ -13,6 +13,9 @@ constexpr int kLeastSpan = 16;
 constexpr int kMostSpan = 256;
 constexpr int kMostSliceDepth = 32;
 
+// A span fills whole lines of its panel.
+constexpr int least_span(int64_t bits) { return static_cast<int>(32 / bits); }
+
 enum class ScaleType : uint8_t { f32, bf16, f16, power_of_two };  // the last is 2^(byte - 128)
 
 enum class CodeTable : uint8_t { none, iq4_nl, mxfp4 };

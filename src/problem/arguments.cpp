@@ -132,6 +132,15 @@ View check_floats(const gemm8_operand& operand, int64_t rows, int64_t columns, O
   return check_operand(operand, rows, columns, forms, kAllTypes, Type::f32, name);
 }
 
+int64_t check_group(int64_t k_group, int64_t k, int step, const char* name) {
+  if (check_dimension(k_group, name) >= k && k_group % 16 != 0) return round_up(k_group, 32);
+  if (k_group % step != 0) {
+    fail(GEMM8_INVALID_ARGUMENT, "%s is %ld; it must be a multiple of %d, or at least k", name,
+         k_group, step);
+  }
+  return k_group;
+}
+
 Quantization check_quantization(const gemm8_quantization& quantization, Type source,
                                 const View& scale, const View& zero_point, OneOf<Form> forms,
                                 const char* name) {

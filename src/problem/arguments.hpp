@@ -79,6 +79,10 @@ View check_integers(const gemm8_operand& operand, int64_t rows, int64_t columns,
 View check_floats(const gemm8_operand& operand, int64_t rows, int64_t columns, OneOf<Form> forms,
                   const char* name);
 
+// The size of groups along K: 0, a multiple of `step`, or at least k. One that covers K and is no
+// multiple of 16 comes back rounded up to a multiple of 32, so that its spans are not tiny.
+int64_t check_group(int64_t k_group, int64_t k, int step, const char* name);
+
 // For an operand of `source` type with the given scale and zero point. Where that is a byte type
 // already, `quantization` must be all zero, and the result just names the type.
 Quantization check_quantization(const gemm8_quantization& quantization, Type source,

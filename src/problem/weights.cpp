@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <string>
 
 #include "src/weights/gguf.hpp"
-#include "src/weights/grouped.hpp"
 
 namespace gemm8::detail {
 namespace {
@@ -16,23 +16,29 @@ void check_batch_stride(const View& view, int64_t count, const char* name) {
   check_range(view.batch_strides[0], 0, kMaxElements / count, name);
 }
 
-// The bytes from one matrix of the output to the next, if no two elements then share an address.
-int64_t check_matrix_stride(const gemm8_packed& packed, const View& b) {
-  if (packed.count == 1) return 0;
-  const int64_t elements = check_pointer(b.batch_strides, "b.batch_strides");
+// An output with `rows` rows for each of the packed matrices, no two elements of which may share an
+// address.
+UnpackTarget check_target(const gemm8_packed& packed, const gemm8_output& output, int64_t rows,
+                          OneOf<Type> types, const char* name) {
+  const View to = check_matrix(output, rows, packed.n, types, name);
+  check_data(to, rows, packed.n, name);
+  if (packed.count == 1 || rows == 0 || packed.n == 0) return {to};
+  const std::string field = std::string(name) + ".batch_strides";
+  const int64_t elements = check_pointer(to.batch_strides, field.c_str());
   const int64_t stride =
-      check_range(elements, 1, kMaxElements / packed.count, "b.batch_strides[0]") * size_of(b.type);
+      check_range(elements, 1, kMaxElements / packed.count, (field + "[0]").c_str()) *
+      size_of(to.type);
   std::array<std::pair<int64_t, int64_t>, 3> steps{
-      {{stride, packed.count}, {b.row_stride, packed.k}, {b.col_stride, packed.n}}};
+      {{stride, packed.count}, {to.row_stride, rows}, {to.col_stride, packed.n}}};
   std::ranges::sort(steps);
   int64_t span = 0;
   for (const auto& [step, count] : steps) {
     if (count > 1 && step <= span) {
-      fail(GEMM8_INVALID_ARGUMENT, "b.batch_strides[0] is %ld, so matrices overlap", elements);
+      fail(GEMM8_INVALID_ARGUMENT, "%s[0] is %ld, so matrices overlap", field.c_str(), elements);
     }
     span += step * (count - 1);
   }
-  return stride;
+  return {to, stride};
 }
 
 PackSource describe_gguf(const gemm8_pack_desc& desc, PackedShape shape) {
@@ -41,7 +47,8 @@ PackSource describe_gguf(const gemm8_pack_desc& desc, PackedShape shape) {
   if (desc.scale.form != 0 || desc.zero_point.form != 0 || desc.b.batch_strides != nullptr ||
       desc.row_groups != nullptr ||
       (range | form | code_type | narrow | desc.k_group | desc.bits | desc.refuse_nan |
-       desc.b.type | desc.b.row_stride | desc.b.col_stride) != 0) {
+       desc.code_layout | desc.biased_codes | desc.b.type | desc.b.row_stride |
+       desc.b.col_stride) != 0) {
     fail(GEMM8_INVALID_ARGUMENT, "beside gguf_type, only the sizes, b.data and bias may be set");
   }
   const int block = type.format.span();
@@ -66,13 +73,16 @@ PackSource describe_gguf(const gemm8_pack_desc& desc, PackedShape shape) {
   return {.shape = shape, .b = b, .bias = bias};
 }
 
+int check_bits(const gemm8_pack_desc& desc) {
+  if (desc.bits != 0 && !is_plain_width(desc.bits)) {
+    fail(GEMM8_INVALID_ARGUMENT, "bits is %ld; it must be 2, 4 or 8", desc.bits);
+  }
+  return desc.bits == 0 ? 8 : static_cast<int>(desc.bits);
+}
+
 // Moves the scales and zero points of a source from the columns to the groups.
 void describe_groups(const gemm8_pack_desc& desc, int64_t k_group, PackSource& source) {
   PackedShape& shape = source.shape;
-  const int64_t bits = desc.bits == 0 ? 8 : desc.bits;
-  if (!is_plain_width(bits)) {
-    fail(GEMM8_INVALID_ARGUMENT, "bits is %ld; it must be 2, 4 or 8", bits);
-  }
   if (!shape.has_scales) fail(GEMM8_INVALID_ARGUMENT, "k_group is set, but there is no scale");
   if (source.quantization.narrow) {
     fail(GEMM8_INVALID_ARGUMENT, "quantization.narrow and k_group are both set");
@@ -80,17 +90,36 @@ void describe_groups(const gemm8_pack_desc& desc, int64_t k_group, PackSource& s
   const Type scale_type = source.scale ? check_type(static_cast<gemm8_type>(source.scale.type),
                                                     kFloatTypes, "scale.type")
                                        : Type::f32;
-  shape.grouping = plain_grouping(k_group, static_cast<int>(bits), scale_type,
-                                  shape.has_zero_points, shape.type == Type::s8);
+  shape.grouping = plain_grouping(k_group, check_bits(desc), scale_type, shape.has_zero_points,
+                                  shape.type == Type::s8);
   shape.grouping.is_reordered = desc.row_groups != nullptr;
   source.row_groups = desc.row_groups;
   shape.has_scales = shape.has_zero_points = false;
 }
 
-// 0, or a multiple of 16.
+void describe_codes(const gemm8_pack_desc& desc, PackSource& source) {
+  const gemm8_code_layout layout = desc.code_layout;
+  check_range(layout, GEMM8_CODES_BYTES, GEMM8_CODES_AWQ, "code_layout");
+  source.code_layout = layout;
+  source.has_biased_codes = check_range(desc.biased_codes, 0, 1, "biased_codes") == 1;
+  if (layout != GEMM8_CODES_BYTES && (desc.k_group == 0 || !is_byte(source.b.type))) {
+    fail(GEMM8_INVALID_ARGUMENT, "code_layout needs a k_group, and integers in b");
+  }
+  if (source.has_biased_codes && (desc.k_group == 0 || source.b.type != Type::s8)) {
+    fail(GEMM8_INVALID_ARGUMENT, "biased_codes needs a k_group, and b.type s8");
+  }
+  if (layout >= GEMM8_CODES_GPTQ && (desc.b.row_stride | desc.b.col_stride) != 0) {
+    fail(GEMM8_INVALID_ARGUMENT, "b has strides, but the layouts of GPTQ and AWQ take none");
+  }
+  if (layout == GEMM8_CODES_AWQ && (desc.bits != 4 || desc.n % 8 != 0)) {
+    fail(GEMM8_INVALID_ARGUMENT,
+         "bits is %ld and n is %ld; AWQ's layout needs 4, and a multiple of 8", desc.bits, desc.n);
+  }
+}
+
 int64_t check_k_group(const gemm8_pack_desc& desc) {
   if (desc.gguf_bytes != 0) fail(GEMM8_INVALID_ARGUMENT, "gguf_bytes is set, but not gguf_type");
-  const int64_t k_group = check_dimension(desc.k_group, "k_group");
+  const int64_t k_group = desc.k_group;
   if (k_group == 0 && desc.bits != 0 && desc.bits != 8) {
     fail(GEMM8_INVALID_ARGUMENT, "bits is %ld, which needs a k_group", desc.bits);
   }
@@ -100,10 +129,7 @@ int64_t check_k_group(const gemm8_pack_desc& desc) {
   if (k_group > 0 && desc.quantization.form != 0) {
     fail(GEMM8_INVALID_ARGUMENT, "quantization.form is set, but each group has its own scale");
   }
-  if (k_group % kLeastSpan == 0) return k_group;
-  if (k_group >= desc.k) return round_up(k_group, kMostSliceDepth);
-  fail(GEMM8_INVALID_ARGUMENT, "k_group is %ld; it must be a multiple of %d, or at least k",
-       k_group, kLeastSpan);
+  return check_group(k_group, desc.k, least_span(check_bits(desc)), "k_group");
 }
 
 }  // namespace
@@ -123,6 +149,7 @@ PackSource describe_packing(const gemm8_pack_desc& desc) {
   source.quantization = check_quantization(desc.quantization, source.b.type, source.scale,
                                            source.zero_point, kColumnForms, "quantization");
   source.refuses_nan = check_range(desc.refuse_nan, 0, 1, "refuse_nan") == 1;
+  describe_codes(desc, source);
   check_batch_stride(source.b, count, "b.batch_strides[0]");
   check_batch_stride(source.scale, count, "scale.batch_strides[0]");
   check_batch_stride(source.zero_point, count, "zero_point.batch_strides[0]");
@@ -141,9 +168,23 @@ PackSource describe_packing(const gemm8_pack_desc& desc) {
 
 UnpackTarget describe_unpacking(const gemm8_packed& packed, const gemm8_output& output) {
   const Type codes = packed.grouping.gguf != nullptr ? Type::f32 : packed.type;
-  const View b = check_matrix(output, packed.k, packed.n, {codes, Type::f32}, "b");
-  check_data(b, packed.k, packed.n, "b");
-  return {b, packed.k == 0 || packed.n == 0 ? 0 : check_matrix_stride(packed, b)};
+  return check_target(packed, output, packed.k, {codes, Type::f32}, "b");
+}
+
+GroupsTarget describe_unpacking(const gemm8_packed& packed, const gemm8_output* scales,
+                                const gemm8_output* zero_points, int32_t* row_groups) {
+  const Grouping& grouping = packed.grouping;
+  if (!grouping.format || grouping.gguf != nullptr) {
+    fail(GEMM8_INVALID_ARGUMENT, "these weights %s",
+         grouping.format ? "came from a GGUF tensor, which gemm8_unpack_gguf gives back"
+                         : "have no groups");
+  }
+  const auto check = [&](const gemm8_output* output, OneOf<Type> types, const char* name) {
+    if (output == nullptr) return UnpackTarget{};
+    return check_target(packed, *output, ceil_div(packed.k, grouping.k_group), types, name);
+  };
+  return {check(scales, {type_of(grouping.format.scale_type), Type::f32}, "scales"),
+          check(zero_points, {Type::s32}, "zero_points"), row_groups};
 }
 
 }  // namespace gemm8::detail

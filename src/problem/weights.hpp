@@ -2,8 +2,7 @@
 #pragma once
 
 #include "src/problem/arguments.hpp"
-#include "src/weights/pack.hpp"
-#include "src/weights/unpack.hpp"
+#include "src/weights/grouped.hpp"
 
 namespace gemm8::detail {
 
@@ -11,5 +10,7 @@ namespace gemm8::detail {
 PackSource describe_packing(const gemm8_pack_desc& desc);
 
 UnpackTarget describe_unpacking(const gemm8_packed& packed, const gemm8_output& output);
+GroupsTarget describe_unpacking(const gemm8_packed& packed, const gemm8_output* scales,
+                                const gemm8_output* zero_points, int32_t* row_groups);
 
 }  // namespace gemm8::detail

@@ -119,7 +119,7 @@ std::optional<Grouping> grouping_of(const PackedHeader& header) {
   }
   if (header.gguf_type != 0 || header.scale_type < GEMM8_F32 || header.scale_type > GEMM8_F16 ||
       header.has_zero_points > 1 || !is_plain_width(bits) || header.k_group <= 0 ||
-      header.k_group % kLeastSpan != 0) {
+      header.k_group % least_span(bits) != 0) {
     return std::nullopt;
   }
   return plain_grouping(header.k_group, static_cast<int>(bits),
@@ -220,11 +220,12 @@ std::optional<uint64_t> section_bytes(const PackedShape& shape, Section kind) {
 
 size_t image_bytes(const PackedShape& shape) { return lay_out(shape).header.image_bytes; }
 
-std::unique_ptr<gemm8_packed> allocate_packed(const PackedShape& shape) {
+std::unique_ptr<gemm8_packed> allocate_packed(const PackedShape& shape, std::byte* place) {
   const Directory directory = lay_out(shape);
   const size_t size = directory.header.image_bytes;
-  const std::shared_ptr<std::byte> storage(allocate_aligned(size, "packed weights"), std::free);
-  std::byte* image = storage.get();
+  std::shared_ptr<std::byte> storage;
+  if (place == nullptr) storage.reset(allocate_aligned(size, "packed weights"), std::free);
+  std::byte* image = place != nullptr ? place : storage.get();
   std::fill_n(image, kDirectoryBytes, std::byte{0});
   store(image, directory);
   std::fill(image + kDirectoryBytes + directory.sections[0].bytes, image + size, std::byte{0});

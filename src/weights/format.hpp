@@ -65,7 +65,8 @@ std::optional<uint64_t> section_bytes(const PackedShape& shape, Section kind);
 size_t image_bytes(const PackedShape& shape);
 
 // A handle on a new image. The caller writes every byte of the panels; the arrays start as zeros.
-std::unique_ptr<gemm8_packed> allocate_packed(const PackedShape& shape);
+// It lies at `place`, which is aligned and has room, unless that is null.
+std::unique_ptr<gemm8_packed> allocate_packed(const PackedShape& shape, std::byte* place = nullptr);
 
 // For filling in what allocate_packed gave, before anyone shares it.
 template <class T>

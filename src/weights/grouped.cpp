@@ -4,24 +4,14 @@
 #include <vector>
 
 #include "src/base/error.hpp"
+#include "src/quantize/lines.hpp"
 #include "src/quantize/range.hpp"
+#include "src/weights/codes.hpp"
 #include "src/weights/gguf.hpp"
 #include "src/weights/spans.hpp"
 
 namespace gemm8::detail {
 namespace {
-
-View of_matrix(View view, int64_t matrix) {
-  if (view.data != nullptr && view.batch_strides != nullptr && matrix > 0) {
-    view.data += matrix * view.batch_strides[0] * size_of(view.type);
-  }
-  return view;
-}
-
-// What makes the codes unsigned.
-int code_bias(const GroupFormat& format, Type type) {
-  return type == Type::s8 ? 1 << (format.bits - 1) : 0;
-}
 
 int64_t row_at(const int32_t* order, int64_t place) {
   return order != nullptr ? order[place] : place;
@@ -45,40 +35,49 @@ void order_rows(const int32_t* row_groups, int64_t k, int64_t k_group, int32_t* 
   }
 }
 
-// Packs one matrix of integers or floats, a group of one column at a time.
+// Packs one matrix of integers or floats.
 class GroupPacker {
  public:
   GroupPacker(const PackSource& source, int64_t matrix, const int32_t* order)
       : source_(source),
         format_(source.shape.grouping.format),
-        b_(of_matrix(source.b, matrix)),
+        k_group_(source.shape.grouping.k_group),
+        b_(is_byte(source.b.type) ? View() : of_matrix(source.b, matrix)),
         scale_(of_matrix(source.scale, matrix)),
         zero_point_(of_matrix(source.zero_point, matrix)),
+        codes_(source, matrix, order),
         bias_(code_bias(format_, source.shape.type)),
         order_(order) {}
 
-  void pack_group(int64_t group, int64_t column, std::byte* panel) {
-    const int64_t k_group = source_.shape.grouping.k_group;
-    const int64_t first = group * k_group, end = std::min(first + k_group, source_.shape.k);
-    find_scale(group, column, is_byte(b_.type) ? Extent{} : extent_of(first, end, column));
-    for (int64_t k = first; k < end; k += format_.span()) {
-      const auto count = static_cast<int>(std::min<int64_t>(format_.span(), end - k));
-      is_byte(b_.type) ? copy_codes(k, column, count) : round_codes(k, column, count);
-      std::fill(span_.codes + count, span_.codes + format_.span(), 0);
-      write_span(format_, span_, static_cast<int>(column % kPanelColumns),
-                 panel + (k >> format_.span_shift) * format_.span_bytes());
+  // Rows [first, end) of one panel. `first` begins a group.
+  void pack(int64_t first, int64_t end, int64_t first_column, std::byte* panel) {
+    const auto columns =
+        static_cast<int>(std::min<int64_t>(kPanelColumns, source_.shape.n - first_column));
+    std::byte* to = panel + format_.panel_bytes(first);
+    int64_t group = first / k_group_;
+    for (int64_t k = first; k < end; k += kMostSpan) {
+      const auto rows = static_cast<int>(std::min<int64_t>(kMostSpan, end - k));
+      b_ ? quads_.fill({}) : codes_.read(k, rows, first_column, columns, quads_);
+      for (int row = 0; row < rows; row += format_.span(), to += format_.span_bytes()) {
+        if (k + row == group * k_group_) find_scales(group++, first_column, columns);
+        for (int j = 0; b_ && j < columns; ++j) {
+          round_codes(k, row, std::min(row + format_.span(), rows), first_column + j);
+        }
+        write(&quads_[row / kQuad], to);
+      }
     }
   }
 
  private:
-  const std::byte* at(int64_t place, int64_t column) const {
-    return b_.at(row_at(order_, place), column);
+  float value_at(int64_t place, int64_t column) const {
+    return load_float(b_.at(row_at(order_, place), column), b_.type);
   }
 
-  Extent extent_of(int64_t first, int64_t end, int64_t column) const {
+  Extent extent_of(int64_t group, int64_t column) const {
     Extent extent;
-    for (int64_t place = first; place < end; ++place) {
-      if (const float value = load_float(at(place, column), b_.type); std::isfinite(value)) {
+    const int64_t end = std::min((group + 1) * k_group_, source_.shape.k);
+    for (int64_t place = group * k_group_; place < end; ++place) {
+      if (const float value = value_at(place, column); std::isfinite(value)) {
         extent = join(extent, {value, value});
       } else if (source_.refuses_nan) {
         fail(GEMM8_INVALID_ARGUMENT, "b holds NaN or an infinity in column %ld", column);
@@ -87,54 +86,74 @@ class GroupPacker {
     return extent;
   }
 
-  void find_scale(int64_t group, int64_t column, Extent extent) {
-    int64_t zero_point = 0;
-    if (scale_) {
-      std::memcpy(span_.scale, scale_.at(group, column), format_.scale_size());
-      if (zero_point_) zero_point = load_integer(zero_point_.at(group, column), zero_point_.type);
-    } else {
-      const Quantizer found = quantizer_for(extent, source_.quantization.range, format_.bits);
-      store(span_.scale, found.scale);
-      zero_point = found.zero_point;
-    }
-    if (zero_point < -bias_ || zero_point > UINT8_MAX - bias_) {
-      fail(GEMM8_INVALID_ARGUMENT,
-           "zero_point is %ld in group %ld of column %ld; it must be from %d to %d", zero_point,
-           group, column, -bias_, UINT8_MAX - bias_);
-    }
-    span_.zero_point = static_cast<uint8_t>(zero_point + bias_);
-  }
-
-  void copy_codes(int64_t first, int64_t column, int count) {
-    const int most = format_.most_value();
-    for (int i = 0; i < count; ++i) {
-      const int code = load_integer(at(first + i, column), b_.type) + bias_;
-      if (code < 0 || code > most) {
-        fail(GEMM8_INVALID_ARGUMENT,
-             "b is %d in row %ld of column %ld; with %d bits it must be from %d to %d",
-             code - bias_, row_at(order_, first + i), column, format_.bits, -bias_, most - bias_);
+  void find_scales(int64_t group, int64_t first_column, int columns) {
+    scales_ = {};
+    zero_points_ = {};
+    for (int j = 0; j < columns; ++j) {
+      const int64_t column = first_column + j;
+      const Extent extent = b_ ? extent_of(group, column) : Extent{};
+      std::byte* scale = &scales_[size_t{1} * j * format_.scale_size()];
+      int64_t zero_point = 0;
+      if (scale_) {
+        const std::byte* given = scale_.at(group, column);
+        scale_.type == Type::f32 ? store(scale, load<uint32_t>(given))
+                                 : store(scale, load<uint16_t>(given));
+        if (zero_point_) zero_point = load_integer(zero_point_.at(group, column), zero_point_.type);
+      } else {
+        const Quantizer found = quantizer_for(extent, source_.quantization.range, format_.bits);
+        store(scale, found.scale);
+        zero_point = found.zero_point;
       }
-      span_.codes[i] = static_cast<uint8_t>(code);
+      if (zero_point < -bias_ || zero_point > UINT8_MAX - bias_) {
+        fail(GEMM8_INVALID_ARGUMENT,
+             "zero_point is %ld in group %ld of column %ld; it must be from %d to %d", zero_point,
+             group, column, -bias_, UINT8_MAX - bias_);
+      }
+      zero_points_[j] = static_cast<uint8_t>(zero_point + bias_);
     }
   }
 
-  void round_codes(int64_t first, int64_t column, int count) {
-    const float scale = load_scale(span_.scale, format_.scale_type);
+  // Rows [first, end) of quads_, whose row 0 is at `place`.
+  void round_codes(int64_t place, int first, int end, int64_t column) {
+    const auto j = static_cast<int>(column % kPanelColumns);
+    const float scale =
+        load_scale(&scales_[size_t{1} * j * format_.scale_size()], format_.scale_type);
     const auto most = static_cast<float>(format_.most_value());
-    const auto zero_point = static_cast<float>(span_.zero_point);
-    for (int i = 0; i < count; ++i) {
-      const float ratio = load_float(at(first + i, column), b_.type) / scale;
+    const auto zero_point = static_cast<float>(zero_points_[j]);
+    for (int row = first; row < end; ++row) {
+      const float ratio = value_at(place + row, column) / scale;
       const float code = (std::isnan(ratio) ? 0 : std::rint(ratio)) + zero_point;
-      span_.codes[i] = static_cast<uint8_t>(std::clamp(code, 0.0F, most));
+      code_at(quads_, row, j) = static_cast<uint8_t>(std::clamp(code, 0.0F, most));
     }
+  }
+
+  // A plain format has one plane, and nothing between its slices.
+  void write(const Line* quads, std::byte* to) const {
+    vectorized([quads, to, bits = int{format_.bits}, bytes = format_.scales_offset()] {
+      const Line* next = quads;
+      for (int offset = 0; offset < bytes; offset += kLineBytes) {
+        Line line{};
+        for (int shift = 0; shift < 8; shift += bits, ++next) {
+#pragma GCC unroll 1
+          for (int j = 0; j < kPanelColumns; ++j) line[j] |= (*next)[j] << shift;
+        }
+        store(to + offset, line);
+      }
+    });
+    std::copy_n(scales_.data(), format_.scale_size() * kPanelColumns, to + format_.scales_offset());
+    if (format_.has_zero_points) store(to + format_.zero_points_offset(), zero_points_);
   }
 
   const PackSource& source_;
   const GroupFormat format_;
-  const View b_, scale_, zero_point_;
+  const int64_t k_group_;
+  const View b_, scale_, zero_point_;  // the first only for floats
+  const CodeReader codes_;
   const int bias_;
   const int32_t* order_;
-  Span span_{};
+  Quads quads_{};
+  std::array<std::byte, kPanelColumns * sizeof(float)> scales_{};  // both of the current group
+  std::array<uint8_t, kPanelColumns> zero_points_{};
 };
 
 void dequantize(const GroupFormat& format, const Span& span, int count, float* to) {
@@ -170,28 +189,54 @@ Grouping plain_grouping(int64_t k_group, int bits, Type scale_type, bool has_zer
           .k_group = k_group};
 }
 
-std::unique_ptr<gemm8_packed> pack_grouped(const PackSource& source) {
-  const PackedShape& shape = source.shape;
-  std::unique_ptr<gemm8_packed> packed = allocate_packed(shape);
-  for (int64_t matrix = 0; source.bias && shape.n > 0 && matrix < shape.count; ++matrix) {
+void pack_grouped(const PackSource& source, const gemm8_packed& packed) {
+  const int64_t k = packed.k, n = packed.n, k_group = packed.grouping.k_group;
+  for (int64_t matrix = 0; source.bias && n > 0 && matrix < packed.count; ++matrix) {
     const View bias = of_matrix(source.bias, matrix);
-    float* to = writable(packed->bias) + matrix * packed->padded_n();
-    for (int64_t j = 0; j < shape.n; ++j) to[j] = load_float(bias.at(0, j), bias.type);
+    float* to = writable(packed.bias) + matrix * packed.padded_n();
+    for (int64_t j = 0; j < n; ++j) to[j] = load_float(bias.at(0, j), bias.type);
   }
-  if (shape.grouping.gguf != nullptr) {
-    import_gguf(source.b.data, *packed);
-    return packed;
-  }
+  if (packed.grouping.gguf != nullptr) return import_gguf(source.b.data, packed);
   if (source.row_groups != nullptr) {
-    order_rows(source.row_groups, shape.k, shape.grouping.k_group, writable(packed->row_order));
+    order_rows(source.row_groups, k, k_group, writable(packed.row_order));
   }
-  for_each_new_panel(*packed, [&](int64_t matrix, int64_t first, int columns, std::byte* panel) {
-    GroupPacker packer(source, matrix, packed->row_order);
-    for (int64_t group = 0; group < ceil_div(shape.k, shape.grouping.k_group); ++group) {
-      for (int j = 0; j < columns; ++j) packer.pack_group(group, first + j, panel);
+  // A source by rows goes in bands, whose lines stay in cache from one panel to the next.
+  const int64_t band = lies_by_columns(source.b, k, n) ? k : round_up(kMostSpan, k_group);
+  for (int64_t matrix = 0; packed.matrix_bytes() > 0 && matrix < packed.count; ++matrix) {
+    GroupPacker packer(source, matrix, packed.row_order);
+    for (int64_t first = 0; first < k; first += band) {
+      for (int64_t j = 0; j < n; j += kPanelColumns) {
+        packer.pack(first, std::min(first + band, k), j, writable(packed.panel_of(matrix, j)));
+      }
     }
-  });
-  return packed;
+  }
+}
+
+void unpack_groups(const gemm8_packed& packed, const GroupsTarget& target) {
+  const GroupFormat& format = packed.grouping.format;
+  const int64_t k_group = packed.grouping.k_group;
+  for (int64_t place = 0; target.row_groups != nullptr && place < packed.k; ++place) {
+    target.row_groups[row_at(packed.row_order, place)] = static_cast<int32_t>(place / k_group);
+  }
+  Span span{};
+  for (int64_t matrix = 0; packed.matrix_bytes() > 0 && matrix < packed.count; ++matrix) {
+    for (int64_t j = 0; j < packed.n; ++j) {
+      for (int64_t group = 0; group * k_group < packed.k; ++group) {
+        const auto place = [&](const UnpackTarget& to) {
+          return to.b.writable_at(group, j) + matrix * to.matrix_stride;
+        };
+        read_scales(format, packed.panel_of(matrix, j) + format.panel_bytes(group * k_group),
+                    static_cast<int>(j % kPanelColumns), span);
+        if (target.scales.b.type == Type::f32) {
+          store(place(target.scales), load_scale(span.scale, format.scale_type));
+        } else if (target.scales.b) {
+          store(place(target.scales), load<uint16_t>(span.scale));
+        }
+        if (!target.zero_points.b) continue;
+        store<int32_t>(place(target.zero_points), span.zero_point - code_bias(format, packed.type));
+      }
+    }
+  }
 }
 
 void unpack_grouped(const gemm8_packed& packed, const UnpackTarget& target) {

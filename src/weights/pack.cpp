@@ -15,16 +15,9 @@
 namespace gemm8::detail {
 namespace {
 
-View member(View view, int64_t index) {
-  if (index > 0 && view.data != nullptr && view.batch_strides != nullptr) {
-    view.data += index * view.batch_strides[0] * size_of(view.type);
-  }
-  return view;
-}
-
 // Reads matrix `index` of a float B in the order in which it lies.
 void check_finite(const PackSource& source, int64_t index) {
-  const View b = member(source.b, index);
+  const View b = of_matrix(source.b, index);
   const bool by_columns = lies_by_columns(b, source.shape.k, source.shape.n);
   const View lines = by_columns ? transposed(b) : b;
   const int64_t line_count = by_columns ? source.shape.n : source.shape.k;
@@ -93,17 +86,16 @@ void quantize_and_pack(const PackSource& source, const View& b, const Target& to
 
 }  // namespace
 
-std::unique_ptr<gemm8_packed> pack(const PackSource& source, Isa isa) {
+void pack(const PackSource& source, const gemm8_packed& packed, Isa isa) {
   const int64_t k = source.shape.k;
   const int64_t n = source.shape.n;
-  std::unique_ptr<gemm8_packed> packed = allocate_packed(source.shape);
-  for (int64_t index = 0; n > 0 && index < packed->count; ++index) {
+  for (int64_t index = 0; n > 0 && index < packed.count; ++index) {
     if (source.refuses_nan && !is_byte(source.b.type)) check_finite(source, index);
-    const Target to = target_of(*packed, index);
-    const View b = member(source.b, index);
-    copy_per_column(member(source.scale, index), n, load_float, to.scales);
-    copy_per_column(member(source.zero_point, index), n, load_integer, to.zero_points);
-    copy_per_column(member(source.bias, index), n, load_float, to.bias);
+    const Target to = target_of(packed, index);
+    const View b = of_matrix(source.b, index);
+    copy_per_column(of_matrix(source.scale, index), n, load_float, to.scales);
+    copy_per_column(of_matrix(source.zero_point, index), n, load_integer, to.zero_points);
+    copy_per_column(of_matrix(source.bias, index), n, load_float, to.bias);
     if (source.quantization.range != GEMM8_RANGE_GIVEN) find_scales(source, b, to, isa);
     if (is_byte(b.type)) {
       pack_panels(b, k, n, to.panels, to.column_sums, isa);
@@ -111,7 +103,6 @@ std::unique_ptr<gemm8_packed> pack(const PackSource& source, Isa isa) {
       quantize_and_pack(source, b, to, isa);
     }
   }
-  return packed;
 }
 
 }  // namespace gemm8::detail

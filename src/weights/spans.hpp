@@ -15,6 +15,20 @@ struct Span {
   uint8_t zero_point;
 };
 
+// Up to kMostSpan codes of all the columns of a panel, a byte each, as plain packed weights lie.
+using Line = std::array<uint32_t, kPanelColumns>;
+using Quads = std::array<Line, kMostSpan / kQuad>;
+
+inline uint8_t& code_at(Quads& quads, int row, int column) {
+  return reinterpret_cast<uint8_t*>(
+      &quads)[row / kQuad * kLineBytes + column * kQuad + row % kQuad];
+}
+
+// What makes the codes of a plain grouping unsigned.
+inline int code_bias(const GroupFormat& format, Type type) {
+  return type == Type::s8 ? 1 << (format.bits - 1) : 0;
+}
+
 inline float load_scale(const void* address, ScaleType type) {
   if (type == ScaleType::f32) return load<float>(address);
   if (type == ScaleType::bf16) return from_bf16(load<uint16_t>(address));
@@ -43,6 +57,16 @@ inline int load_sub_offset(const GroupFormat& format, const std::byte* slice, in
 }
 
 // `from` is the span's place in a panel. Fields that the format lacks are left as they are.
+inline void read_scales(const GroupFormat& format, const std::byte* from, int column, Span& span) {
+  const int size = format.scale_size(), place = column * size;
+  std::memcpy(span.scale, from + format.scales_offset() + place, size);
+  if (format.has_offsets) std::memcpy(span.offset, from + format.offsets_offset() + place, size);
+  span.zero_point = format.has_zero_points
+                        ? load<uint8_t>(from + format.zero_points_offset() + column)
+                        : format.zero_point;
+}
+
+// Those, and all that the slices hold.
 inline void read_span(const GroupFormat& format, const std::byte* from, int column, Span& span) {
   const int subs = format.sub_blocks_per_slice();
   const std::byte* slice = from;
@@ -56,12 +80,7 @@ inline void read_span(const GroupFormat& format, const std::byte* from, int colu
       span.sub_offsets[i * subs + sub] = load_sub_offset(format, slice, sub, column);
     }
   }
-  const int size = format.scale_size(), place = column * size;
-  std::memcpy(span.scale, from + format.scales_offset() + place, size);
-  if (format.has_offsets) std::memcpy(span.offset, from + format.offsets_offset() + place, size);
-  span.zero_point = format.has_zero_points
-                        ? load<uint8_t>(from + format.zero_points_offset() + column)
-                        : format.zero_point;
+  read_scales(format, from, column, span);
 }
 
 inline void write_plane(const Plane& plane, const uint8_t* codes, int depth, std::byte* column) {

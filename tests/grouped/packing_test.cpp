@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "tests/grouped/weights.hpp"
+#include "tests/support/guarded.hpp"
 #include "tests/support/status.hpp"
 
 namespace gemm8::test {
@@ -80,6 +81,152 @@ TEST(GroupedPacking, FloatsGetAScaleForEachGroup) {
   EXPECT_REFUSED(status_of(desc), "NaN");
 }
 
+// Where a code lies, in bits.
+int64_t place_of(const gemm8_pack_desc& desc, int64_t i, int64_t j) {
+  constexpr int kAwqPlaces[] = {0, 4, 1, 5, 2, 6, 3, 7};
+  const int64_t per_word = 32 / desc.bits;
+  if (desc.code_layout == GEMM8_CODES_GPTQ) {
+    return (i / per_word * desc.n + j) * 32 + i % per_word * desc.bits;
+  }
+  if (desc.code_layout == GEMM8_CODES_AWQ) return (i * desc.n + j / 8 * 8 + kAwqPlaces[j % 8]) * 4;
+  return (i * desc.b.row_stride + j * desc.b.col_stride) *
+         (desc.code_layout == GEMM8_CODES_BYTES ? 8 : desc.bits);
+}
+
+// Lays out random weights as `desc` says, ending at a guard page, and expects them back.
+void check_layout(gemm8_pack_desc desc, Random& random) {
+  const int bits = static_cast<int>(desc.bits), half = 1 << (bits - 1);
+  const int mask = desc.code_layout == GEMM8_CODES_BYTES ? 255 : 2 * half - 1;
+  std::vector<uint8_t> weights(desc.k * desc.n), back(weights.size());
+  const size_t size = place_of(desc, desc.k - 1, desc.n - 1) / 8 + 1;
+  const GuardedMemory memory(size);
+  auto* source = memory.place<uint8_t>(size);
+  std::ranges::copy(random.bytes<uint8_t>(size), source);
+  for (int64_t i = 0; i < desc.k * desc.n; ++i) {
+    const int weight = random.between(0, 2 * half - 1) - (desc.b.type == GEMM8_S8 ? half : 0);
+    const int64_t place = place_of(desc, i / desc.n, i % desc.n);
+    weights[i] = static_cast<uint8_t>(weight);
+    source[place / 8] &= ~(mask << place % 8);
+    source[place / 8] |= ((weight + desc.biased_codes * half) & mask) << place % 8;
+  }
+  desc.b.data = source;
+  Packed(desc).unpack({back.data(), desc.b.type});
+  EXPECT_TRUE(back == weights) << "layout " << desc.code_layout << ", " << bits << " bits, k "
+                               << desc.k << ", strides " << desc.b.row_stride << " and "
+                               << desc.b.col_stride;
+}
+
+TEST(GroupedPacking, EveryLayoutOfCodesGivesTheSameWeights) {
+  constexpr int64_t kN = 40;
+  Random random;
+  const float scale = 1;
+  for (const int64_t k : {288, 301}) {
+    std::vector<int32_t> groups(k);
+    for (int64_t i = 0; i < k; ++i) groups[i * 11 % k] = static_cast<int32_t>(i / 32);
+    for (const int64_t bits : {2, 4, 8}) {
+      for (int form = 0; form < 4; ++form) {
+        const auto check = [&](gemm8_code_layout layout, int64_t row_stride, int64_t col_stride) {
+          check_layout({.size = sizeof(gemm8_pack_desc),
+                        .k = k,
+                        .n = kN,
+                        .b = {nullptr, form < 2 ? GEMM8_U8 : GEMM8_S8, row_stride, col_stride},
+                        .scale = {&scale, GEMM8_F32, GEMM8_SCALAR},
+                        .k_group = 32,
+                        .bits = bits,
+                        .code_layout = layout,
+                        .biased_codes = form == 3 ? 1 : 0,
+                        .row_groups = form == 1 ? groups.data() : nullptr},
+                       random);
+        };
+        for (const gemm8_code_layout layout : {GEMM8_CODES_BYTES, GEMM8_CODES_DENSE}) {
+          check(layout, kN, 1);
+          check(layout, kN + 1, 1);
+          check(layout, 1, k);
+          check(layout, 1, 304);
+          check(layout, 2, 2 * k);
+        }
+        check(GEMM8_CODES_GPTQ, 0, 0);
+        if (bits == 4) check(GEMM8_CODES_AWQ, 0, 0);
+      }
+    }
+  }
+}
+
+TEST(GroupedPacking, ScalesZeroPointsAndGroupsComeBackBitForBit) {
+  constexpr int64_t kK = 100, kN = 19, kCount = 2, kSize = 3 * kN, kCodes = kK * kN;
+  Random random;
+  const std::vector<int8_t> b = random.bytes<int8_t>(kCount * kCodes);
+  const std::vector<uint8_t> scales = random.bytes<uint8_t>(kCount * kSize * 4);
+  const std::vector<int8_t> zero_points = random.bytes<int8_t>(kCount * kSize);
+  std::vector<int32_t> groups(kK), groups_back(kK), zero_points_back(kCount * kSize);
+  for (int i = 0; i < kK; ++i) groups[i * 7 % kK] = i / 48;
+  for (const gemm8_type type : {GEMM8_F32, GEMM8_BF16, GEMM8_F16}) {
+    const Packed packed({.size = sizeof(gemm8_pack_desc),
+                         .k = kK,
+                         .n = kN,
+                         .count = kCount,
+                         .b = {b.data(), GEMM8_S8, 0, 0, &kCodes},
+                         .scale = {scales.data(), type, GEMM8_MATRIX, 0, 0, &kSize},
+                         .zero_point = {zero_points.data(), GEMM8_S8, GEMM8_MATRIX, 0, 0, &kSize},
+                         .k_group = 48,
+                         .row_groups = groups.data()});
+    EXPECT_EQ(packed.info().group_scale_type, type);
+    EXPECT_EQ(packed.info().has_group_zero_points, 1);
+    std::vector<uint8_t> back(kCount * kSize * size_of(type));
+    gemm8_output to_scales{back.data(), type, 0, 0, &kSize};
+    const gemm8_output to_zero_points{zero_points_back.data(), GEMM8_S32, 0, 0, &kSize};
+    packed.unpack_groups(&to_scales, &to_zero_points, groups_back.data());
+    EXPECT_TRUE(std::ranges::equal(back, std::span(scales).first(back.size())));
+    EXPECT_TRUE(std::ranges::equal(zero_points_back, zero_points));
+    EXPECT_EQ(groups_back, groups);
+    to_scales.type = GEMM8_S32;
+    EXPECT_REFUSED(gemm8_unpack_groups(packed.get(), &to_scales, nullptr, nullptr), "scales.type");
+  }
+  const Packed plain = Packed::pack(kK, kN, row_major(b.data()));
+  EXPECT_REFUSED(gemm8_unpack_groups(plain.get(), nullptr, nullptr, nullptr), "no groups");
+  const Packed gguf = Packed::gguf(32, 1, "Q4_0", b.data(), 18);
+  EXPECT_REFUSED(gemm8_unpack_groups(gguf.get(), nullptr, nullptr, nullptr), "GGUF");
+}
+
+TEST(GroupedPacking, TheCallersMemoryGetsTheSerializedForm) {
+  Random random;
+  const std::vector<int8_t> b = random.bytes<int8_t>(size_t{96} * 20);
+  const float scale = 0.5F;
+  const gemm8_pack_desc plain{.size = sizeof plain,
+                              .k = 90,
+                              .n = 20,
+                              .b = row_major(b.data()),
+                              .scale = {&scale, GEMM8_F32, GEMM8_SCALAR}};
+  const gemm8_pack_desc gguf{.size = sizeof gguf,
+                             .k = 64,
+                             .n = 20,
+                             .b = {b.data()},
+                             .gguf_type = "Q4_0",
+                             .gguf_bytes = 720};
+  gemm8_pack_desc grouped = plain;
+  grouped.k_group = 32;
+  const GuardedMemory memory(1 << 16);
+  for (const gemm8_pack_desc& desc : {plain, gguf, grouped}) {
+    const std::vector<std::byte> image = Packed(desc).serialize();
+    const std::span buffer(memory.place(image.size()), image.size());
+    std::ranges::fill(buffer, std::byte{0xA5});
+    EXPECT_REFUSED(gemm8_pack_into(&desc, buffer.data(), buffer.size() - 1, nullptr), "need");
+    EXPECT_REFUSED(gemm8_pack_into(&desc, &buffer[32], buffer.size(), nullptr), "multiple of 64");
+    EXPECT_EQ(std::ranges::count(buffer, std::byte{0xA5}), std::ssize(buffer));
+    const Packed packed = Packed::pack_into(desc, buffer.data(), buffer.size());
+    EXPECT_TRUE(std::ranges::equal(buffer, image));
+    EXPECT_TRUE(same_floats(dequantized(packed), dequantized(Packed(desc))));
+  }
+
+  std::byte* buffer = memory.place(1 << 16);
+  gemm8_packed* opened = nullptr;
+  ASSERT_OK(gemm8_pack_into(&grouped, buffer, 1 << 16, nullptr));
+  grouped.bits = 4;
+  EXPECT_REFUSED(gemm8_pack_into(&grouped, buffer, 1 << 16, nullptr), "from -8 to 7");
+  EXPECT_REFUSED(gemm8_packed_deserialize(buffer, 1 << 16, GEMM8_OPEN_SKIP_CHECKSUM, &opened),
+                 "magic", GEMM8_BAD_FORMAT);
+}
+
 TEST(GroupedPacking, ABadTensorIsRefusedWithItsCause) {
   const std::vector<uint8_t> tensor(289);
   const auto status = [&](int64_t k, const char* type, size_t bytes, int64_t bits = 0) {
@@ -124,7 +271,14 @@ TEST(GroupedPacking, BadGroupsAreRefusedWithTheirCause) {
   EXPECT_OK(status_of(valid));
   EXPECT_REFUSED(status([](auto& x) { x.bits = 4; }), "from -8 to 7");
   EXPECT_REFUSED(status([](auto& x) { x.bits = 3; }), "2, 4 or 8");
-  EXPECT_REFUSED(status([](auto& x) { x.k_group = 24; }), "multiple of 16");
+  EXPECT_REFUSED(status([](auto& x) { x.k_group = 30; }), "multiple of 4");
+  EXPECT_REFUSED(status([](auto& x) { x.k_group = 20, x.bits = 4; }), "multiple of 8");
+  EXPECT_REFUSED(status([](auto& x) { x.code_layout = 4; }), "code_layout");
+  EXPECT_REFUSED(status([](auto& x) { x.code_layout = GEMM8_CODES_AWQ; }), "AWQ");
+  EXPECT_REFUSED(status([](auto& x) { x.code_layout = GEMM8_CODES_GPTQ, x.b.row_stride = 1; }),
+                 "strides");
+  EXPECT_REFUSED(status([](auto& x) { x.biased_codes = 1, x.b.type = GEMM8_U8; }), "s8");
+  EXPECT_REFUSED(status([](auto& x) { x.biased_codes = 1, x.k_group = 0; }), "needs a k_group");
   EXPECT_REFUSED(status([](auto& x) { x.k_group = 0, x.bits = 4; }), "needs a k_group");
   EXPECT_REFUSED(status([](auto& x) { x.scale = {}; }), "no scale");
   EXPECT_REFUSED(status([](auto& x) { x.scale.type = GEMM8_S32; }), "scale.type");
