@@ -21,17 +21,25 @@ std::vector<T> random_vector(int64_t count, float least, float most) {
   return values;
 }
 
-// The best time of each, in seconds. They take turns.
-std::vector<double> best_times(const std::vector<Run>& runs) {
-  constexpr int kTurns = 7;
+struct Timing {
+  double seconds;  // the best
+  double ratio;    // to the first run: the median over the turns, so that a busy host cancels out
+};
+
+std::vector<Timing> time_in_turns(const std::vector<Run>& runs) {
+  constexpr int kTurns = 11;
   std::vector<Stopwatch> watches(runs.begin(), runs.end());
   for (int turn = 0; turn < kTurns; ++turn) {
-    for (Stopwatch& watch : watches) watch.take_turn(5e-3);
+    for (Stopwatch& watch : watches) watch.take_turn(2e-3);
   }
-  std::vector<double> times(runs.size());
-  std::ranges::transform(watches, times.begin(),
-                         [](const Stopwatch& watch) { return std::ranges::min(watch.turns()); });
-  return times;
+  std::vector<Timing> timings(runs.size());
+  std::ranges::transform(watches, timings.begin(), [&](const Stopwatch& watch) {
+    std::array<double, kTurns> ratios{};
+    std::ranges::transform(watch.turns(), watches[0].turns(), ratios.begin(), std::divides());
+    std::ranges::sort(ratios);
+    return Timing{std::ranges::min(watch.turns()), ratios[kTurns / 2]};
+  });
+  return timings;
 }
 
 Packed random_weights(int64_t k, int64_t n) {
@@ -55,15 +63,15 @@ void time_swiglu(int64_t width, int64_t hidden, const gemm8_context& context) {
     const Plan first = plan(gate, {swish()}), second = plan(up, {mul(row_major(values.data()))}),
                third = plan(down, {});
     example::SwiGlu layer(gate, up, down, m, context);
-    const auto times = best_times({[&] {
-                                     first.run(m, x.data(), values.data());
-                                     second.run(m, x.data(), values.data());
-                                     third.run(m, values.data(), y.data());
-                                   },
-                                   [&] { layer(m, x.data(), blocked_y.data()); }});
+    const auto times = time_in_turns({[&] {
+                                        first.run(m, x.data(), values.data());
+                                        second.run(m, x.data(), values.data());
+                                        third.run(m, values.data(), y.data());
+                                      },
+                                      [&] { layer(m, x.data(), blocked_y.data()); }});
     if (y != blocked_y) throw std::runtime_error("the blocked SwiGLU has other results");
-    std::printf("| %s | %ld | %ld | %ld | %.1f | %.1f | %.2f |\n", gemm8_isa_name(context.isa),
-                width, hidden, m, 1e6 * times[0], 1e6 * times[1], times[1] / times[0]);
+    std::printf("| %s | %ld | %ld | %ld | %.1f | %.2f |\n", gemm8_isa_name(context.isa), width,
+                hidden, m, 1e6 * times[0].seconds, times[1].ratio);
   }
 }
 
@@ -85,7 +93,7 @@ struct PackedHead {
 };
 
 // The growing cache passes through lengths whose mean is that of the packed one, appending a token
-// before each step. The packed one stays at that length, which has no tail.
+// before each step. The packed one stays at that length.
 void time_attention(example::AttentionSizes sizes, int64_t length, const gemm8_context& context) {
   constexpr int64_t kSteps = 31;
   sizes.capacity = 2 * length;
@@ -119,12 +127,11 @@ void time_attention(example::AttentionSizes sizes, int64_t length, const gemm8_c
     }
   };
   const auto times =
-      best_times({run_packed, run_growing, [&] { softmax(scores.data(), length, length); }});
-  const double packed = times[0] / kSteps, grown = times[1] / kSteps;
-  std::printf("| %s | %ld | %ld | %ld | %ld | %.1f | %.1f | %.2f | %.0f%% |\n",
+      time_in_turns({run_packed, run_growing, [&] { softmax(scores.data(), length, length); }});
+  std::printf("| %s | %ld | %ld | %ld | %ld | %.1f | %.2f | %.0f%% |\n",
               gemm8_isa_name(context.isa), sizes.heads, sizes.queries, sizes.width, length,
-              1e6 * packed, 1e6 * grown, grown / packed,
-              100 * times[2] * static_cast<double>(sizes.heads) / packed);
+              1e6 * times[0].seconds / kSteps, times[1].ratio,
+              100 * times[2].ratio * static_cast<double>(kSteps * sizes.heads));
 }
 
 void for_each_isa(const std::function<void(const gemm8_context&)>& time) {
@@ -136,19 +143,18 @@ void for_each_isa(const std::function<void(const gemm8_context&)>& time) {
 }
 
 void print_all() {
-  std::puts(
-      "| ISA | width | hidden | rows | plans, us | blocked SwiGLU, us | ratio "
-      "|\n|---|--:|--:|--:|--:|--:|--:|");
+  std::puts("| ISA | width | hidden | rows | plans, us | blocked SwiGLU / plans |");
+  std::puts("|---|--:|--:|--:|--:|--:|");
   for_each_isa([](const gemm8_context& context) {
     time_swiglu(576, 1536, context);
     time_swiglu(2048, 5632, context);
   });
   std::puts(
-      "\n| ISA | heads | queries | width | tokens | packed, us | growing, us | ratio | softmax "
-      "|\n|---|--:|--:|--:|--:|--:|--:|--:|--:|");
+      "\n| ISA | heads | queries | width | tokens | packed, us | growing / packed | softmax |");
+  std::puts("|---|--:|--:|--:|--:|--:|--:|--:|");
   for_each_isa([](const gemm8_context& context) {
     for (const example::AttentionSizes sizes : {example::AttentionSizes{12, 1, 64}, {8, 4, 128}}) {
-      for (const int64_t length : {128, 512, 2048}) time_attention(sizes, length, context);
+      for (const int64_t length : {100, 250, 500, 2000}) time_attention(sizes, length, context);
     }
   });
 }

@@ -131,19 +131,16 @@ class Attention {
         : desc(largest),
           kernel(desc, context),
           heads(head_count, Buffer(kernel.info().packed_b_bytes)),
-          packed_a(kernel.info().packed_a_bytes),
           workspace(kernel.info().workspace_bytes) {}
 
     void multiply(const Worker& worker, int64_t head, void* sums) {
-      const gemm8_block all{0, desc.m, 0, desc.n, 0, desc.k, head};
-      worker.pack_a(all, packed_a.data());
-      worker.run(all, packed_a.data(), heads[head].data(), sums);
+      worker.run({0, desc.m, 0, desc.n, 0, desc.k, head}, nullptr, heads[head].data(), sums);
     }
 
     gemm8_matmul_desc desc;
     Kernel kernel;
     std::vector<Buffer> heads;
-    Buffer packed_a, workspace;
+    Buffer workspace;
   };
 
   // A batch with a product for each head.

@@ -58,8 +58,8 @@ GEMM8_API gemm8_status gemm8_ukernel_pack_b(const gemm8_ukernel* kernel, const g
 typedef struct gemm8_ukernel_worker gemm8_ukernel_worker;
 
 /* `desc` may differ from the kernel's in its sizes, batch, strides, pointers and values. The kernel
- * and all that `desc` points to must last until the end. b.data is never read, and a.data only by
- * gemm8_ukernel_pack_a. `workspace` may have any alignment and content. */
+ * and all that `desc` points to must last until the end. b.data is never read, and a.data may be
+ * NULL if A is packed elsewhere. `workspace` may have any alignment and content. */
 GEMM8_API gemm8_status gemm8_ukernel_begin(const gemm8_ukernel* kernel,
                                            const gemm8_matmul_desc* desc, void* workspace,
                                            size_t workspace_size, gemm8_ukernel_worker** worker);
@@ -72,7 +72,8 @@ GEMM8_API void gemm8_ukernel_end(gemm8_ukernel_worker* worker);
 GEMM8_API gemm8_status gemm8_ukernel_pack_a(gemm8_ukernel_worker* worker, const gemm8_block* block,
                                             void* packed_a);
 
-/* Multiplies one block. `packed_a` holds just its rows. `packed_b` is NULL if the descriptor has a
+/* Multiplies one block. `packed_a` holds just its rows; for a block with all of K it may be NULL,
+ * and the rows are then packed for this call alone. `packed_b` is NULL if the descriptor has a
  * packed_b, and else holds the block's columns to at least first_k + depth.
  *
  * The ranges of K of a block must follow one another from 0 to k. The last runs the epilogue and

@@ -115,7 +115,7 @@ gemm8_status gemm8_ukernel_get_info(const gemm8_ukernel* kernel, gemm8_ukernel_i
 
 gemm8_status gemm8_ukernel_pack_b(const gemm8_ukernel* kernel, const gemm8_block* block,
                                   const gemm8_matrix* b, void* packed_b) {
-  return guarded([&] {
+  return status_of([&] {
     const BlockRecipes& recipes = check_pointer(kernel, "kernel").recipes;
     const Shape& room = recipes.largest();
     if (room.groups) {
@@ -172,7 +172,11 @@ gemm8_status gemm8_ukernel_run(gemm8_ukernel_worker* worker, const gemm8_block* 
     const Worker& begun = check_worker(worker);
     check_run(check_pointer(block, "block"), begun);
     if (block->rows == 0 || block->columns == 0) return;
-    check_packed(packed_a, "packed_a");
+    if (packed_a != nullptr) {
+      check_packed(packed_a, "packed_a");
+    } else if (block->depth < begun.problem().k) {
+      fail(GEMM8_INVALID_ARGUMENT, "packed_a is NULL, but the block has only a part of K");
+    }
     if (begun.problem().packed == nullptr) {
       check_packed(packed_b, "packed_b");
     } else if (packed_b != nullptr) {

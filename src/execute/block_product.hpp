@@ -13,7 +13,7 @@ void run_pass_block(const Job& job, const Member& member, const Region& block, S
 // The thread must be in the family's FamilyScope.
 class BlockProduct {
  public:
-  BlockProduct(const Job& job, const Member& member, Scratch scratch, InputRoom room)
+  BlockProduct(const Job& job, const Member& member, Scratch scratch, const InputRoom& room)
       : job_(job),  // NOLINT(*-member-init): a kernel reads only the arguments that run() sets
         member_(member),
         scratch_(scratch),

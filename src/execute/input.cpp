@@ -25,18 +25,6 @@ void gather_columns(View from, std::span<const int32_t> columns, int64_t rows, V
 
 }  // namespace
 
-Input::Input(const Job& job, const Member& member, Scratch scratch, InputRoom room)
-    : job_(job),
-      member_(member),
-      scratch_(scratch),
-      room_(room),
-      shift_(job.schedule.family->a_shift(job.shape)),
-      scales_(reinterpret_cast<float*>(room.row_arrays)),
-      zero_points_(room.row_arrays + room.rows),
-      shifted_zero_points_(zero_points_ + room.rows),
-      sums_(shifted_zero_points_ + room.rows),
-      terms_(sums_ + room.rows) {}
-
 void Input::find_quantizers() {
   const Problem& problem = job_.problem;
   const Quantization& quantization = problem.a_quantization;
@@ -155,10 +143,9 @@ OperandArg Input::lay_out(int64_t first, int64_t depth) {
   const bool needs_sums = family.needs_row_sums(shape);
   const bool is_in_place = job_.schedule.reads_a_in_place;
   const bool has_packer = family.a.pack != nullptr;
-  const View rows =
-      is_in_place && depth > 0
-          ? member_[kA].from(row_, first)
-          : strided_view(room_.block, family.kernel_a_type(shape), a_row_bytes(family, depth), 1);
+  const View rows = is_in_place && depth > 0 ? member_[kA].from(row_, first)
+                                             : strided_view(block_, family.kernel_a_type(shape),
+                                                            a_row_bytes(family, depth), 1);
   if (is_in_place && !needs_sums) return operand_arg(rows);
   for (int64_t i = 0; first == 0 && i < rows_; ++i) sums_[i] = terms_[i] = 0;
 
@@ -171,8 +158,8 @@ OperandArg Input::lay_out(int64_t first, int64_t depth) {
     const Chunk chunk{bytes(i, count, first, depth, to), count, depth};
     if (needs_sums) add_row_sums(chunk, sums_ + i);
     if (has_packer) {
-      family.a.pack(
-          chunk, {room_.block, rows_, i, shape.b_type, zero_points_ + i, terms_ + i, shape.groups});
+      family.a.pack(chunk,
+                    {block_, rows_, i, shape.b_type, zero_points_ + i, terms_ + i, shape.groups});
     } else if (!is_in_place) {
       copy_rows(chunk, rows.type, to, rows.row_stride);
     }
@@ -184,8 +171,8 @@ OperandArg Input::lay_out(int64_t first, int64_t depth) {
 OperandArg Input::laid_out(int64_t first) const {
   const KernelFamily& family = *job_.schedule.family;
   const int64_t offset =
-      family.a.pack != nullptr ? family.a.offset(job_.shape.groups, room_.rows, first) : first;
-  return {room_.block + offset, a_row_bytes(family, job_.shape.k), 1};
+      family.a.pack != nullptr ? family.a.offset(job_.shape.groups, room_rows_, first) : first;
+  return {block_ + offset, a_row_bytes(family, job_.shape.k), 1};
 }
 
 void Input::finish_sums() {

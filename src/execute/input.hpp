@@ -21,7 +21,18 @@ struct InputRoom {
 
 class Input {
  public:
-  Input(const Job& job, const Member& member, Scratch scratch, InputRoom room);
+  Input(const Job& job, const Member& member, Scratch scratch, const InputRoom& room)
+      : job_(job),
+        member_(member),
+        scratch_(scratch),
+        room_rows_(room.rows),
+        block_(room.block),
+        shift_(job.schedule.family->a_shift(job.shape)),
+        scales_(reinterpret_cast<float*>(room.row_arrays)),
+        zero_points_(room.row_arrays + room.rows),
+        shifted_zero_points_(zero_points_ + room.rows),
+        sums_(shifted_zero_points_ + room.rows),
+        terms_(sums_ + room.rows) {}
 
   // Moves to a block of rows, and finds its scales and zero points.
   void start_rows(int64_t row, int64_t rows);
@@ -51,7 +62,8 @@ class Input {
   const Job& job_;
   const Member& member_;
   Scratch scratch_;
-  InputRoom room_;
+  int64_t room_rows_;
+  std::byte* block_;
   int32_t shift_;  // from A's values to the kernel's
   std::optional<Quantizer> of_whole_matrix_;
   int64_t row_ = 0;

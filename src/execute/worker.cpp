@@ -144,7 +144,11 @@ void Worker::run(const gemm8_block& block, const std::byte* packed_a, const std:
                  std::byte* sums) const {
   Job job = job_for(block.rows, block.columns);
   Member member = job.member(block.batch);
-  check_label(packed_a, Label(job, member, block.rows));
+  if (packed_a != nullptr) {
+    check_label(packed_a, Label(job, member, block.rows));
+  } else {
+    check_data(member[kA], block.rows, shape_.k, "a");
+  }
   const int64_t end = block.first_k + block.depth;
   const bool is_last = end == shape_.k;
   if (packed_b != nullptr) {
@@ -166,9 +170,16 @@ void Worker::run(const gemm8_block& block, const std::byte* packed_a, const std:
          shape_.k);
   }
 
-  BlockProduct product(job, member, scratch_, room_in(packed_a, block.rows));
-  product.present_laid_out_a(block.first_k);
-  const View all_sums =
+  BlockProduct product(
+      job, member, scratch_,
+      packed_a != nullptr ? room_in(packed_a, block.rows) : InputRoom::in_scratch(job, scratch_));
+  if (packed_a != nullptr) {
+    product.present_laid_out_a(block.first_k);
+  } else {
+    product.start_rows(block.row, block.rows);
+    product.present_a(0, shape_.k);
+  }
+  View part_sums =
       strided_view(sums, Type::s32, round_up(block.columns, kPanelColumns) * size_of(Type::s32),
                    size_of(Type::s32));
   // An operand that goes through scratch has room for only so many columns.
@@ -176,7 +187,8 @@ void Worker::run(const gemm8_block& block, const std::byte* packed_a, const std:
   for (int64_t j = 0; j < block.columns; j += width) {
     const Region part{block.row, block.rows, block.column + j, std::min(width, block.columns - j)};
     product.present_b({part.column, part.columns, block.first_k, block.depth});
-    product.run(part, block.first_k, block.depth, sums != nullptr ? all_sums.from(0, j) : View());
+    if (sums != nullptr) part_sums.data = sums + j * size_of(Type::s32);
+    product.run(part, block.first_k, block.depth, part_sums);
   }
 }
 

@@ -68,7 +68,6 @@ BlockRecipes::Height BlockRecipes::make_height(int64_t rows, const Machine& mach
   Height height{.recipe = cheapest_recipe(shape_to_plan(largest_, rows), machine)};
   Shape shape = height.recipe.shape;
   Schedule& schedule = height.recipe.schedule;
-  schedule.has_callers_a = true;
   schedule.blocks.m = rows;
   // Where K can be cut, there must be kernels that store the sums.
   schedule.blocks.k = largest_.k > depth_step() ? 0 : GEMM8_MAX_DIMENSION;

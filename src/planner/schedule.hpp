@@ -29,7 +29,6 @@ struct Schedule {
   int64_t row_step;  // regions and blocks start at multiples of this, and of kStripColumns
   int depth_step;
   bool reads_a_in_place;
-  bool has_callers_a;  // it is laid out in the caller's memory, and not in scratch
   bool keeps_derived_b;
   Blocks blocks;
   int64_t chunk_rows;  // of A, on their way to the kernel's layout

@@ -33,7 +33,7 @@ ScratchLayout make_scratch_layout(const Shape& shape, const Schedule& schedule) 
   };
   return {.family = take(true, family.scratch_bytes ? family.scratch_bytes(shape, blocks) : 0),
           .row_arrays = take(has_product, kRowArrays * blocks.m * 4),
-          .a_block = take(!schedule.has_callers_a, blocks.m * a_block_row_bytes(schedule)),
+          .a_block = take(true, blocks.m * a_block_row_bytes(schedule)),
           .a_chunk = take(has_chunks, chunk_rows * padded_row_bytes(blocks.k)),
           .a_floats = take(moves_floats, chunk_rows * padded_row_bytes(blocks.k * 4)),
           .b_block = take(packs_b, panels * panel_bytes(blocks.k)),

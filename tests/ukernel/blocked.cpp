@@ -52,8 +52,9 @@ void Blocked::multiply(const gemm8_matmul_desc& desc, int64_t batch) {
     cut(desc.n, info.step_n, desc.n, [&](int64_t column, int64_t columns) {
       auto* const sums = sums_.place<int32_t>(rows * ((columns + 15) / 16 * 16));
       cut(desc.k, info.step_k, desc.k, [&](int64_t first, int64_t depth) {
-        worker.run({row, rows, column, columns, first, depth, batch}, packed_a_.data(), b,
-                   depth < desc.k ? sums : nullptr);
+        const bool packs_again = depth == desc.k && random_.between(0, 2) == 0;
+        worker.run({row, rows, column, columns, first, depth, batch},
+                   packs_again ? nullptr : packed_a_.data(), b, depth < desc.k ? sums : nullptr);
       });
     });
   });

@@ -139,6 +139,7 @@ TEST_F(BadArguments, ToPackA) {
   EXPECT_REFUSED(pack_a({.rows = 1, .batch = 1}, packed_a.data()), "block->batch is 1");
   desc.a.data = nullptr;
   EXPECT_REFUSED(pack_a(kBlock, packed_a.data()), "a.data is NULL");
+  EXPECT_REFUSED(run(kBlock, nullptr, packed_b.data()), "a.data is NULL");
 }
 
 TEST_F(BadArguments, ToPackB) {
@@ -169,7 +170,7 @@ TEST_F(BadArguments, RowsOfBThatWereNeverPacked) {
 }
 
 TEST_F(BadArguments, ToRun) {
-  EXPECT_REFUSED(run(kBlock, nullptr, packed_b.data()), "packed_a is NULL");
+  EXPECT_REFUSED(run({0, kRows, 0, kN, 0, 64}, nullptr, packed_b.data()), "packed_a is NULL");
   EXPECT_REFUSED(run(kBlock, packed_a.data(), nullptr), "packed_b is NULL");
   EXPECT_REFUSED(run({0, kRows, 8, 16, 0, kK}), "block->column is 8; it must be a multiple of 16");
   EXPECT_REFUSED(run({0, kRows, 32, 16, 0, kK}), "block->columns is 16");
