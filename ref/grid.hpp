@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "gemm8/gemm8.h"
 
@@ -29,10 +30,19 @@ struct Grid {
   }
 
   Grid transposed() const { return {data, type, column_step, row_step}; }
+  Grid from_row(int64_t row) const { return transposed().from_column(row).transposed(); }
   Grid from_column(int64_t column) const {
     return {data != nullptr ? data + column * column_step : nullptr, type, row_step, column_step};
   }
 };
+
+template <class T>
+Grid grid_over(const std::vector<T>& values, gemm8_type type, int64_t row_stride,
+               int64_t column_stride) {
+  constexpr int64_t kSize = sizeof(T);
+  return {reinterpret_cast<const std::byte*>(values.data()), type, row_stride * kSize,
+          column_stride * kSize};
+}
 
 // Finds the operands of one member of a batch, as they were before the call.
 struct Locator {

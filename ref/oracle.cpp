@@ -10,14 +10,6 @@
 namespace gemm8::ref {
 namespace {
 
-template <class T>
-Grid grid_over(const std::vector<T>& values, gemm8_type type, int64_t row_stride,
-               int64_t column_stride) {
-  constexpr int64_t kSize = sizeof(T);
-  return {reinterpret_cast<const std::byte*>(values.data()), type, row_stride * kSize,
-          column_stride * kSize};
-}
-
 // The scale of each row of A, or NaN where the row holds a value that is not finite.
 std::vector<float> scales_that_propagate_nan(const gemm8_matmul_desc& desc, const Grid& a,
                                              const Quantized& quantized) {
@@ -51,41 +43,6 @@ Verdict check_member(const gemm8_matmul_desc& desc, const Locator& locator, Prod
   }
   product.multiply(desc.m, desc.n, desc.k, a, locator.matrix(desc.b, desc.n));
   return check_epilogue(source, desc.epilogue, desc.c, locator);
-}
-
-int64_t or_one(int64_t value) { return value == 0 ? 1 : value; }
-
-// One direction of a convolution.
-struct Axis {
-  int64_t size, kernel, stride, dilation, pad_before, pad_after;
-
-  int64_t outputs() const {
-    const int64_t room = size + pad_before + pad_after - (kernel - 1) * or_one(dilation) - 1;
-    return room < 0 ? 0 : room / or_one(stride) + 1;
-  }
-  // Negative in the padding.
-  int64_t input_at(int64_t output, int64_t tap) const {
-    const int64_t at = output * or_one(stride) + tap * or_one(dilation) - pad_before;
-    return at < size ? at : -1;
-  }
-};
-
-// A row for each output pixel, with the values under the kernel in the order of a filter.
-std::vector<int32_t> gather_patches(int64_t images, const Axis& y, const Axis& x, int64_t channels,
-                                    const Grid& input, int32_t zero_point) {
-  const int64_t pixels = y.outputs() * x.outputs();
-  const int64_t taps = y.kernel * x.kernel;
-  std::vector<int32_t> patches(images * pixels * taps * channels, zero_point);
-  for (int64_t row = 0; row < images * pixels; ++row) {
-    for (int64_t tap = 0; tap < taps; ++tap) {
-      const int64_t iy = y.input_at(row % pixels / x.outputs(), tap / x.kernel);
-      const int64_t ix = x.input_at(row % x.outputs(), tap % x.kernel);
-      if (iy < 0 || ix < 0) continue;
-      input.read((row / pixels * y.size + iy) * x.size + ix, 0, channels,
-                 patches.data() + (row * taps + tap) * channels);
-    }
-  }
-  return patches;
 }
 
 }  // namespace
@@ -131,41 +88,6 @@ Verdict Oracle::check(const gemm8_elementwise_desc& desc, const void* before) {
                       .a_scale = locator.floats(desc.scale),
                       .a_zero_point = locator.integers(desc.zero_point)};
   return check_epilogue(source, desc.epilogue, desc.output, locator);
-}
-
-Verdict Oracle::check(const gemm8_convolution_desc& desc, const void* before) {
-  const Axis y{desc.height,          desc.kernel_height, desc.stride_height,
-               desc.dilation_height, desc.pad_top,       desc.pad_bottom};
-  const Axis x{desc.width,          desc.kernel_width, desc.stride_width,
-               desc.dilation_width, desc.pad_left,     desc.pad_right};
-  const int64_t groups = or_one(desc.groups);
-  const int64_t channels = desc.in_channels / groups;
-  const int64_t m = desc.batch * y.outputs() * x.outputs();
-  const int64_t n = desc.out_channels / groups;
-  const int64_t k = y.kernel * x.kernel * channels;
-  const Locator locator{{}, desc.out_channels, desc.output.data, before};
-  const Grid input = locator.matrix(desc.input, desc.in_channels);
-  const Grid filter = locator.matrix({desc.filter, desc.filter_type}, k).transposed();
-  const Grid zero_point = locator.integers(desc.input_zero_point);
-
-  Verdict total;
-  for (int64_t group = 0; group < groups && m > 0; ++group) {
-    const std::vector<int32_t> patches =
-        gather_patches(desc.batch, y, x, channels, input.from_column(group * channels),
-                       zero_point.at<int32_t>(0, 0));
-    product_->multiply(m, n, k, grid_over(patches, GEMM8_S32, k, 1), filter.from_column(group * n));
-    const Source source{
-        .rows = m,
-        .columns = n,
-        .first_column = group * n,
-        .product = product_.get(),
-        .a_scale = locator.floats(desc.input_scale),
-        .a_zero_point = zero_point,
-        .b_scale = locator.floats(desc.filter_scale).from_column(group * n),
-        .b_zero_point = locator.integers(desc.filter_zero_point).from_column(group * n)};
-    total += check_epilogue(source, desc.epilogue, desc.output, locator);
-  }
-  return total;
 }
 
 }  // namespace gemm8::ref

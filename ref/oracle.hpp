@@ -36,9 +36,10 @@ struct Verdict {
 
 class Product;
 
-// Descriptors must be valid, with plain B and filters. `before` is a copy of the output as it was
-// before the call, in the same layout; it may be null if the call does not read its output.
-// An oracle remembers its latest product, so calls that differ only in the epilogue share it.
+// Descriptors must be valid, with plain B and filters; a filter may hold floats. `before` is a copy
+// of the output as it was before the call, in the same layout; it may be null if the call does not
+// read its output. An oracle remembers its latest product, so calls that differ only in the
+// epilogue share it.
 class Oracle {
  public:
   Oracle();

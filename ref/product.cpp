@@ -61,6 +61,8 @@ void Product::multiply_tile(int64_t i, int64_t j) {
 
 void Product::multiply(int64_t m, int64_t n, int64_t k, const Grid& a, const Grid& b) {
   k_ = k;
+  higher_raw_.clear();
+  higher_sums_.clear();
   const bool a_changed = a_.load(m, k, a);
   const bool b_changed = b_.load(n, k, b.transposed());
   if (!a_changed && !b_changed) return;
@@ -72,6 +74,19 @@ void Product::multiply(int64_t m, int64_t n, int64_t k, const Grid& a, const Gri
       for (int64_t j = begin; j < end; j += kTile) multiply_tile(i, j);
     }
   });
+}
+
+void Product::append_digit(int64_t m, int64_t n, int64_t k, const Grid& a, const Grid& b) {
+  const auto carried = [](std::vector<Wide> higher, const std::vector<int64_t>& digit) {
+    higher.resize(digit.size());
+    for (size_t i = 0; i < digit.size(); ++i) higher[i] = (higher[i] + digit[i]) * 256;
+    return higher;
+  };
+  std::vector<Wide> raw = carried(std::move(higher_raw_), raw_);
+  std::vector<Wide> sums = carried(std::move(higher_sums_), a_.sums);
+  multiply(m, n, k, a, b);
+  higher_raw_ = std::move(raw);
+  higher_sums_ = std::move(sums);
 }
 
 }  // namespace gemm8::ref

@@ -424,8 +424,17 @@ GEMM8_API gemm8_status gemm8_elementwise_plan_create(const gemm8_elementwise_des
 
 /* ---- Convolution -------------------------------------------------------------------------- */
 
-/* 2-D, NHWC. Input and output are matrices with a row per pixel and a column per channel, and the
- * epilogue sees the output so. The images follow one another: no batch_strides are read.
+/* Each SAME gives ceil(size / stride) outputs along every axis, and needs the pads to be 0. */
+typedef int32_t gemm8_padding;
+enum {
+  GEMM8_PAD_GIVEN = 0,
+  GEMM8_PAD_SAME = 1,      /* the larger half of the padding is at the end */
+  GEMM8_PAD_SAME_LOWER = 2 /* it is at the start */
+};
+
+/* The channels are last: NHWC, or NDHWC with a kernel_depth. In one dimension, height and
+ * kernel_height are 1. Input and output are matrices with a row per pixel and a column per channel,
+ * and the epilogue sees the output so. The images follow one another: no batch_strides are read.
  * Padding acts as the input's zero point. */
 typedef struct gemm8_convolution_desc {
   size_t size;
@@ -436,16 +445,27 @@ typedef struct gemm8_convolution_desc {
   int64_t stride_height, stride_width;     /* 0: 1 */
   int64_t dilation_height, dilation_width; /* 0: 1, which is none */
   int64_t pad_top, pad_left, pad_bottom, pad_right;
-  gemm8_matrix input; /* u8 or s8, with col_stride 1 */
-  const void* filter; /* dense [out_channels][kernel_height][kernel_width][in_channels / groups] */
-  gemm8_type filter_type;
+  gemm8_matrix input;     /* u8 or s8; or f32, bf16 or f16, to be quantized. col_stride is 1 */
+  const void* filter;     /* dense [out_channels][depth][height][width][in_channels / groups] */
+  gemm8_type filter_type; /* u8 or s8. gemm8_pack_filter also takes f32, bf16 and f16 */
   const gemm8_packed* packed_filter; /* in place of `filter` */
   gemm8_output output;
-  gemm8_operand input_scale;      /* both scalar */
-  gemm8_operand input_zero_point; /* within the input's type, if there is padding */
-  gemm8_operand filter_scale;     /* both scalar or per column (output channel) */
+  gemm8_operand input_scale; /* scalar */
+  /* Any s32 values, scalar or per column (input channel). With a float input it is a scalar, and
+   * within the quantized type if there is padding. So is a plan's, if it was at its creation. */
+  gemm8_operand input_zero_point;
+  gemm8_operand filter_scale; /* both scalar or per column (output channel) */
   gemm8_operand filter_zero_point;
   gemm8_epilogue epilogue;
+  int64_t depth, kernel_depth;          /* 0 and 0: two dimensions */
+  int64_t stride_depth, dilation_depth; /* 0: 1 */
+  int64_t pad_front, pad_back;
+  gemm8_padding padding;
+  /* 1: in an image of floats that holds NaN or an infinity each x is NaN, and gemm8_pack_filter
+   * refuses such a filter. */
+  int32_t propagate_nan;
+  gemm8_quantization input_quantization;  /* a found scale is scalar, or per row for each image */
+  gemm8_quantization filter_quantization; /* for gemm8_pack_filter: scalar or per column */
 } gemm8_convolution_desc;
 
 GEMM8_API gemm8_status gemm8_convolution(const gemm8_convolution_desc* desc,
@@ -459,10 +479,12 @@ GEMM8_API gemm8_status gemm8_convolution_workspace_size(const gemm8_convolution_
 GEMM8_API gemm8_status gemm8_convolution_plan_create(const gemm8_convolution_desc* desc,
                                                      const gemm8_context* context,
                                                      gemm8_plan** plan);
-/* Reads the geometry alone. */
+/* These two read the geometry alone. In two dimensions the depth is 1. */
 GEMM8_API gemm8_status gemm8_convolution_output_size(const gemm8_convolution_desc* desc,
                                                      int64_t* height, int64_t* width);
-/* Packs desc->filter, with filter_scale and filter_zero_point if they are present, for any
+GEMM8_API gemm8_status gemm8_convolution_output_depth(const gemm8_convolution_desc* desc,
+                                                      int64_t* depth);
+/* Packs desc->filter, with filter_scale and filter_zero_point if they are present or found, for any
  * convolution with the same channels, groups and kernel size. */
 GEMM8_API gemm8_status gemm8_pack_filter(const gemm8_convolution_desc* desc, gemm8_packed** packed);
 

@@ -321,6 +321,11 @@ struct Convolution
     throw_on_error(gemm8_convolution_output_size(this, &result.first, &result.second));
     return result;
   }
+  int64_t output_depth() const {
+    int64_t result = 0;
+    throw_on_error(gemm8_convolution_output_depth(this, &result));
+    return result;
+  }
 };
 
 // C = (op(A) - a_zero_point) (op(B) - b_zero_point), as gemm8_gemm.

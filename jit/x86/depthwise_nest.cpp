@@ -48,7 +48,7 @@ class DepthwiseNest {
 
   void start_accumulators() {
     as_.mov(rax, as_.arg(operand_offset(kRowZeroPoints)));
-    as_.vpbroadcastd(spare(0), ptr[rax]);
+    as_.vpbroadcastd(spare(0), ptr[rax + as_.row * sizeof(int32_t)]);  // a tile is in one image
     for (const Accumulator& sum : tile_) {
       sum.row == 0
           ? as_.vpmulld(as_.vec(sum.reg), spare(0), ptr[as_.panel_address(panels_, 0, sum.vector)])

@@ -207,15 +207,39 @@ Record record_of(const gemm8_matmul_desc& desc, const gemm8_packed* packed) {
           packed};
 }
 
+void put_quantization(Line& line, const gemm8_matrix& a, const gemm8_quantization& quantization,
+                      bool propagates_nan) {
+  if (is_byte(static_cast<Type>(a.type))) return;
+  const auto [range, form, type, narrow] = quantization;
+  line.key("a_quant=", kRangeWords[range]);
+  if (form != 0) line.put(":", kFormWords[form]);
+  if (type != 0) line.put(":", kTypeWords[type]);
+  if (narrow != 0) line.put(":narrow");
+  if (propagates_nan) line.key("propagate_nan");
+}
+
+void put_geometry(Line& line, const gemm8_convolution_desc& desc) {
+  const auto put_axes = [&](int64_t depth, int64_t height, int64_t width, int64_t least = 0) {
+    if (desc.kernel_depth > 0) line.put(std::max(depth, least), "x");
+    line.put(std::max(height, least), "x", std::max(width, least));
+  };
+  line.key("conv=", desc.batch, "x");
+  put_axes(desc.depth, desc.height, desc.width);
+  line.put("x", desc.in_channels, ",kernel=");
+  put_axes(desc.kernel_depth, desc.kernel_height, desc.kernel_width);
+  line.key("stride=");
+  put_axes(desc.stride_depth, desc.stride_height, desc.stride_width, 1);
+  line.key("dilation=");
+  put_axes(desc.dilation_depth, desc.dilation_height, desc.dilation_width, 1);
+  line.key("pad=");
+  if (desc.padding != GEMM8_PAD_GIVEN) return line.put(kPaddingWords[desc.padding]);
+  put_axes(desc.pad_front, desc.pad_top, desc.pad_left);
+  line.put("x");
+  put_axes(desc.pad_back, desc.pad_bottom, desc.pad_right);
+}
+
 void put_arithmetic(Line& line, const gemm8_matmul_desc& desc) {
-  if (const auto [range, form, type, narrow] = desc.a_quantization;
-      !is_byte(static_cast<Type>(desc.a.type))) {
-    line.key("a_quant=", kRangeWords[range]);
-    if (form != 0) line.put(":", kFormWords[form]);
-    if (type != 0) line.put(":", kTypeWords[type]);
-    if (narrow != 0) line.put(":narrow");
-    if (desc.propagate_nan != 0) line.key("propagate_nan");
-  }
+  put_quantization(line, desc.a, desc.a_quantization, desc.propagate_nan != 0);
   line.operand("a_scale", desc.a_scale);
   line.operand("a_zp", desc.a_zero_point, true);
   line.weight_operands(desc.b_scale, desc.b_zero_point, desc.epilogue.bias, true);
@@ -276,17 +300,21 @@ void log_call(const gemm8_elementwise_desc& desc, const gemm8_call_info& info,
 void log_call(const gemm8_convolution_desc& desc, const gemm8_call_info& info,
               double seconds) noexcept {
   const auto or_1 = [](int64_t value) { return value == 0 ? 1 : value; };
+  int64_t depth = 0;
   int64_t height = 0;
   int64_t width = 0;
+  gemm8_convolution_output_depth(&desc, &depth);
   gemm8_convolution_output_size(&desc, &height, &width);
-  const int64_t m = desc.batch * height * width;
+  const int64_t m = desc.batch * depth * height * width;
+  const int64_t planes = desc.batch * (desc.kernel_depth > 0 ? desc.depth : 1);
   const int64_t n = desc.out_channels;
-  const int64_t k = desc.kernel_height * desc.kernel_width * (desc.in_channels / or_1(desc.groups));
+  const int64_t k = or_1(desc.kernel_depth) * desc.kernel_height * desc.kernel_width *
+                    (desc.in_channels / or_1(desc.groups));
   const gemm8_packed* packed = desc.packed_filter;
   Record record{m,
                 n,
                 k,
-                {desc.input, desc.batch * desc.height * desc.width, desc.in_channels},
+                {desc.input, planes * desc.height * desc.width, desc.in_channels},
                 {gemm8_matrix{}, k, n},
                 {desc.output, m, n},
                 desc.input.type,
@@ -296,12 +324,9 @@ void log_call(const gemm8_convolution_desc& desc, const gemm8_call_info& info,
   record.b.row = 1;
   record.b.column = or_1(k);
   Line line(record, desc.output.data, {});
-  line.key("conv=", desc.batch, "x", desc.height, "x", desc.width, "x", desc.in_channels);
-  line.key("kernel=", desc.kernel_height, "x", desc.kernel_width);
-  line.key("stride=", or_1(desc.stride_height), "x", or_1(desc.stride_width));
-  line.key("dilation=", or_1(desc.dilation_height), "x", or_1(desc.dilation_width));
-  line.key("pad=", desc.pad_top, "x", desc.pad_left, "x", desc.pad_bottom, "x", desc.pad_right);
+  put_geometry(line, desc);
   line.key("groups=", or_1(desc.groups));
+  put_quantization(line, desc.input, desc.input_quantization, desc.propagate_nan != 0);
   line.operand("a_scale", desc.input_scale);
   line.operand("a_zp", desc.input_zero_point, true);
   line.weight_operands(desc.filter_scale, desc.filter_zero_point, desc.epilogue.bias, false);

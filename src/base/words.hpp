@@ -9,5 +9,6 @@ namespace gemm8::detail {
 inline constexpr std::array kTypeWords{"", "u8", "s8", "s32", "f32", "bf16", "f16"};
 inline constexpr std::array kFormWords{"none", "scalar", "per_row", "per_column", "matrix"};
 inline constexpr std::array kRangeWords{"given", "symmetric", "symmetric_full", "asymmetric"};
+inline constexpr std::array kPaddingWords{"valid", "same", "same_lower"};
 
 }  // namespace gemm8::detail

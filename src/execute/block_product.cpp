@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "src/base/transpose.hpp"
+#include "src/execute/zero_point_terms.hpp"
 
 namespace gemm8::detail {
 namespace {
@@ -64,7 +65,7 @@ inline void BlockProduct::multiply(const Region& block, int64_t first, int64_t d
   factors.scratch = scratch_.at(job_.scratch.family);
   if (schedule.family->multiply == nullptr) return kernels.run(args_, block.rows, block.columns);
   schedule.family->multiply({job_.shape, schedule.isa, block, first, depth,
-                             std::exchange(has_new_a_, false), member_[kA], member_[kB],
+                             std::exchange(has_new_a_, false), input_.whole(), member_[kB],
                              input_.zero_point(0), sums, kernels, args_});
 }
 
@@ -75,6 +76,11 @@ void BlockProduct::run(const Region& block, int64_t first, int64_t depth, const 
 
   const BlockOperands operands(job_, member_, block, scratch_, args_);
   input_.bind(args_.operands.data());
+  if (job_.shape.has_zero_point_terms) {
+    const int64_t at = job_.scratch.zero_point_terms, stride = job_.scratch.sums_stride;
+    find_zero_point_terms(job_, member_, block, scratch_, scratch_.at<uint32_t>(at), stride / 4);
+    args_.operands[kAZeroPoint] = {scratch_.at(at), stride, sizeof(uint32_t)};
+  }
   const bool leaves_sums = job_.schedule.family->leaves_sums;
   multiply(block, first, depth, sums, leaves_sums ? kernels.partial : kernels.final);
   if (leaves_sums) {

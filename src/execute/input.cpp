@@ -5,8 +5,8 @@
 #include "src/base/scalar.hpp"
 #include "src/base/transpose.hpp"
 #include "src/execute/patches.hpp"
+#include "src/execute/quantize_rows.hpp"
 #include "src/kernels/byte_rows.hpp"
-#include "src/planner/programs.hpp"
 #include "src/quantize/finite.hpp"
 
 namespace gemm8::detail {
@@ -47,9 +47,11 @@ void Input::start_rows(int64_t row, int64_t rows) {
   const Problem& problem = job_.problem;
   row_ = row;
   rows_ = rows;
-  if (problem.finds_a_scale()) {
+  if (problem.reads_sheet) {
+    sheet_.cover(row, rows, scales_, zero_points_);
+  } else if (problem.finds_a_scale()) {
     find_quantizers();
-  } else if (problem.a_quantization.by_span) {
+  } else if (problem.a_quantization.by_span || problem.has_zero_point_terms) {
     std::fill_n(scales_, rows, 1.0F);
     std::fill_n(zero_points_, rows, 0);
   } else {
@@ -68,7 +70,8 @@ void Input::start_rows(int64_t row, int64_t rows) {
     }
   }
   // The scale is a factor of every result in its row.
-  for (int64_t i = 0; problem.propagates_nan && problem.k > 0 && i < rows; ++i) {
+  for (int64_t i = 0; problem.propagates_nan && !problem.patches && problem.k > 0 && i < rows;
+       ++i) {
     if (!is_finite(member_[kA].from(row + i, 0), 1, problem.k)) {
       scales_[i] = std::numeric_limits<float>::quiet_NaN();
     }
@@ -105,19 +108,6 @@ View Input::floats(int64_t block_row, int64_t rows, int64_t first, int64_t depth
   return moved;
 }
 
-void Input::quantize(const View& values, const View& result, int64_t block_row, int64_t rows,
-                     int64_t depth) const {
-  static constexpr float kNarrowRange[] = {-127, 127};
-  KernelArgs args;
-  args.factors.a = operand_arg(values);
-  args.operands[kQuantized] = operand_arg(result);
-  args.operands[kDivisor] = row_array(scales_ + block_row);
-  args.operands[kShift] = row_array(zero_points_ + block_row);
-  args.operands[kLeast] = {reinterpret_cast<const std::byte*>(&kNarrowRange[0])};
-  args.operands[kMost] = {reinterpret_cast<const std::byte*>(&kNarrowRange[1])};
-  job_.kernels.quantize.run(args, rows, depth);
-}
-
 View Input::bytes(int64_t block_row, int64_t rows, int64_t first, int64_t depth,
                   std::byte* room) const {
   const Problem& problem = job_.problem;
@@ -126,11 +116,12 @@ View Input::bytes(int64_t block_row, int64_t rows, int64_t first, int64_t depth,
   if (problem.a_quantization.by_span) return floats(block_row, rows, first, depth);
   if (room == nullptr) room = scratch_.at(job_.scratch.a_chunk);
   const View result = strided_view(room, problem.a_quantization.type, padded_row_bytes(depth), 1);
-  if (problem.quantizes_a()) {
-    quantize(floats(block_row, rows, first, depth), result, block_row, rows, depth);
-  } else if (problem.patches) {
-    gather_patches(*problem.patches, a, {row_ + block_row, rows, first, depth},
+  if (problem.patches) {
+    gather_patches(*problem.patches, whole(), {row_ + block_row, rows, first, depth},
                    static_cast<std::byte>(zero_points_[0]), room, result.row_stride);
+  } else if (problem.quantizes_a()) {
+    quantize_rows(job_, floats(block_row, rows, first, depth), result, rows, depth,
+                  scales_ + block_row, zero_points_ + block_row);
   } else {
     copy(block_row, rows, first, depth, result);
   }

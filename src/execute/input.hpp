@@ -3,6 +3,7 @@
 #pragma once
 
 #include "src/execute/job.hpp"
+#include "src/execute/sheet_rows.hpp"
 #include "src/quantize/range.hpp"
 
 namespace gemm8::detail {
@@ -27,6 +28,7 @@ class Input {
         scratch_(scratch),
         room_rows_(room.rows),
         block_(room.block),
+        sheet_(job, member, scratch),
         shift_(job.schedule.family->a_shift(job.shape)),
         scales_(reinterpret_cast<float*>(room.row_arrays)),
         zero_points_(room.row_arrays + room.rows),
@@ -37,6 +39,8 @@ class Input {
   // Moves to a block of rows, and finds its scales and zero points.
   void start_rows(int64_t row, int64_t rows);
   int32_t zero_point(int64_t block_row) const { return zero_points_[block_row]; }
+  // A as a whole, or the sheet that stands for it, which is valid under the current rows.
+  View whole() const { return job_.shape.reads_sheet ? sheet_.view() : member_[kA]; }
   // Sets the operands that this class works out, for the current rows.
   void bind(OperandArg* operands) const;
 
@@ -56,14 +60,13 @@ class Input {
   void copy(int64_t block_row, int64_t rows, int64_t first, int64_t depth, const View& to) const;
   // The same for floats, which stay in place if their rows are contiguous.
   View floats(int64_t block_row, int64_t rows, int64_t first, int64_t depth) const;
-  void quantize(const View& values, const View& result, int64_t block_row, int64_t rows,
-                int64_t depth) const;
 
   const Job& job_;
   const Member& member_;
   Scratch scratch_;
   int64_t room_rows_;
   std::byte* block_;
+  SheetRows sheet_;
   int32_t shift_;  // from A's values to the kernel's
   std::optional<Quantizer> of_whole_matrix_;
   int64_t row_ = 0;

@@ -50,4 +50,22 @@ Member Job::member(int64_t index) const {
   return member;
 }
 
+int64_t Job::scaled_parts() const {
+  if (!shape.patches) return shape.count;
+  return problem.a_quantization.form == Form::row ? shape.m / shape.rows_per_item : 1;
+}
+
+ScaledPart Job::scaled_part(int64_t index) const {
+  if (!shape.patches) return {member(index)[kA], shape.m, shape.k};
+  return images(index,
+                problem.a_quantization.form == Form::row ? 1 : shape.m / shape.rows_per_item);
+}
+
+ScaledPart Job::images(int64_t first, int64_t count) const {
+  const int64_t pixels = problem.geometry.input_pixels();
+  View input = problem.operands[kA];
+  input.data = a;
+  return {input.from(first * pixels, 0), count * pixels, problem.geometry.channels};
+}
+
 }  // namespace gemm8::detail

@@ -14,6 +14,12 @@ struct MemberPointers {
   void* const* c = nullptr;
 };
 
+// Values of a float A that have one scale among them.
+struct ScaledPart {
+  View values;
+  int64_t rows, columns;
+};
+
 struct Job {
   Job(const Problem& to_solve, const Recipe& recipe)
       : Job(to_solve, recipe, recipe.shape, recipe.kernels) {}
@@ -27,6 +33,11 @@ struct Job {
         kernels(own_kernels) {}
 
   Member member(int64_t index) const;
+  // Unless each row of a product has its own scale: the members, or the images of a convolution,
+  // each or all together.
+  int64_t scaled_parts() const;
+  ScaledPart scaled_part(int64_t index) const;
+  ScaledPart images(int64_t first, int64_t count) const;
 
   const Problem& problem;
   const Shape& shape;  // whose m counts, not the problem's
@@ -40,7 +51,7 @@ struct Job {
   MemberPointers pointers;
   int64_t b_room = shape.k;              // the rows that the panels of a packed B have room for
   const std::byte* derived_b = nullptr;  // the plan's, if Schedule::keeps_derived_b
-  // For each member, where several tasks share a float A that has one scale to be found.
+  // For each scaled part, where several regions share one whose scale is to be found.
   const Quantizer* a_quantizers = nullptr;
 };
 

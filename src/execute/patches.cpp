@@ -36,6 +36,11 @@ void for_each_run(const Patches& patches, const View& input, const PatchRange& r
 
 void gather_patches(const Patches& patches, const View& input, const PatchRange& range,
                     std::byte pad, std::byte* to, int64_t to_stride) {
+  // A single column has the same patches as a single row, in which they come in runs.
+  if (patches.horizontal.is_trivial() && !patches.vertical.is_trivial()) {
+    const Patches row{patches.horizontal, patches.vertical, patches.channels, patches.is_padded};
+    return gather_patches(row, input, range, pad, to, to_stride);
+  }
   const int64_t channels = patches.channels;
   const int64_t taps_x = patches.horizontal.taps;
   const int64_t step = patches.horizontal.stride * input.row_stride;

@@ -4,6 +4,7 @@
 #include "src/base/vectorized.hpp"
 #include "src/execute/input.hpp"
 #include "src/execute/weights.hpp"
+#include "src/execute/zero_point_terms.hpp"
 #include "src/kernels/byte_rows.hpp"
 #include "src/kernels/portable/epilogue.hpp"
 #include "src/kernels/portable/product.hpp"
@@ -128,8 +129,12 @@ class WideRun {
 
   void start_sums() {
     const Problem& problem = job_.problem;
+    if (problem.has_zero_point_terms) {
+      find_zero_point_terms(job_, member_, block_, scratch_, sums_, kStripColumns);
+    }
     for_each_sum([&](Wide& sum, int64_t i, int64_t j) {
-      sum = value(kOffset, i, j) + (problem.accumulates ? value(kC, i, j) : 0);
+      if (!problem.has_zero_point_terms) sum = 0;
+      sum += value(kOffset, i, j) + (problem.accumulates ? value(kC, i, j) : 0);
       if (problem.kind == Kind::elementwise) sum += value(kA, i, j) - value(kAZeroPoint, i, j);
     });
   }
@@ -161,14 +166,15 @@ class WideRun {
   }
 
   void add_taps(const Input& input, const Panels& panels, const WeightRange& range) {
-    PatchWalk walk(*job_.problem.patches, member_[kA], block_.row);
+    const View image = input.whole();
+    PatchWalk walk(*job_.problem.patches, image, block_.row);
     for (int64_t i = 0; i < block_.rows; ++i, walk.advance(1)) {
       for (int64_t tap = 0; tap < range.depth; ++tap) {
         // Padding stands for the zero point, so it adds nothing.
         if (walk.is_padding(range.first + tap)) continue;
         const std::byte* pixel = walk.pixel(range.first + tap);
         for (int64_t j = 0; j < range.columns; ++j) {
-          const Wide a = load_integer(pixel + range.column + j, member_[kA].type);
+          const Wide a = load_integer(pixel + range.column + j, image.type);
           sums_[i * kStripColumns + j] +=
               (a - input.zero_point(i)) *
               (weight_at(panels, member_[kB].type, tap, j) - value(kBZeroPoint, i, j));
@@ -214,16 +220,18 @@ bool needs_wide_sums(const Job& job, const Member& member, const Region& region)
   const Problem& problem = job.problem;
 
   const Type a_type = problem.a_quantization.type;
+  const Region of_za = problem.patches ? Region{0, 1, 0, problem.patches->channels} : region;
   const Interval za = problem.a_quantization.range == GEMM8_RANGE_ASYMMETRIC
                           ? interval_of(a_type)
-                          : interval_of(member[kAZeroPoint], region);
+                          : interval_of(member[kAZeroPoint], of_za);
   const Interval a = a_type == Type::s32 ? interval_of(member[kA], region) : interval_of(a_type);
   Wide bound = (a - za).magnitude();
   if (problem.kind != Kind::elementwise) {
     const Interval zb = interval_of(member[kBZeroPoint], region);
     const Corrections& corrections = job.schedule.family->corrections;
     if ((corrections.subtracts_b_zero_point && zb.magnitude() > kMaxWidenedZeroPoint) ||
-        (corrections.subtracts_a_zero_point && za.magnitude() > kMaxWidenedZeroPoint)) {
+        (corrections.subtracts_a_zero_point && !problem.has_zero_point_terms &&
+         za.magnitude() > kMaxWidenedZeroPoint)) {
       return true;
     }
     bound *= Wide{problem.k} * (interval_of(member[kB].type) - zb).magnitude();

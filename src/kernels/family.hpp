@@ -115,7 +115,7 @@ struct BlockStep {
   Region block;
   int64_t first, depth;  // along K
   bool has_new_a;  // if not, the last step had the same part of A, and scratch is as it left it
-  View a, b;       // whole, as the caller gave them
+  View a, b;       // whole, as the caller gave them; or for A, a convolution's sheet
   int32_t a_zero_point;  // of the block's first row
   View sums;             // for the block, in whole strips: where leaves_sums says that they go
   const Tiling& kernels;

@@ -19,9 +19,11 @@ struct Traits {
   Form b_zero_point_form = Form::none;
   GroupFormat groups{};            // if B has scales along K
   bool quantizes_by_span = false;  // the family's packer gets the floats of A
+  bool reads_sheet = false;        // these two as in Problem
+  bool has_zero_point_terms = false;
 
   bool has_b_zero_point() const { return b_zero_point_form != Form::none; }
-  bool quantizes_a() const { return kind == Kind::product && !is_byte(a_source); }
+  bool quantizes_a() const { return kind != Kind::elementwise && !is_byte(a_source); }
   bool operator==(const Traits&) const = default;
 };
 

@@ -90,7 +90,9 @@ Kernels KernelSet::select(const Shape& shape, const Schedule& schedule, Find&& f
     kernels.partial = tiling(Role::partial, family, schedule.isa, shape.m, shape.n);
   }
   if (shape.quantizes_a() && !shape.quantizes_by_span) {
-    kernels.quantize = tiling(Role::quantize, pass, schedule.pass_isa, 1, shape.k);
+    // A sheet is quantized in whole tiles, and then pixel by pixel.
+    const int64_t width = shape.reads_sheet ? shape.patches->channels + kStripColumns : shape.k;
+    kernels.quantize = tiling(Role::quantize, pass, schedule.pass_isa, 1, width);
   }
   return kernels;
 }

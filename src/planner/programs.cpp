@@ -15,6 +15,9 @@ Program final_program(const KernelFamily& family, const Traits& traits, const Pr
   if (corrections.leaves_row_terms || family.shifts_b(traits)) {
     program.append({Op::add_integer, {integers(kRowTerms, Form::row)}});
   }
+  if (traits.has_zero_point_terms) {
+    program.append({Op::add_integer, {integers(kAZeroPoint, Form::matrix)}});
+  }
   if (family.needs_column_sums(traits)) {
     const Form form = traits.a_zero_point_varies ? Form::row : Form::scalar;
     program.append({Op::subtract_product,
@@ -32,7 +35,8 @@ Program partial_program() { return {.output = integers(kPartialSums, Form::matri
 
 Program quantize_program(const Traits& traits) {
   Program program{.output = {kQuantized, traits.a_type, Form::matrix}, .starts_as_float = true};
-  program.append({Op::divide, {OperandKey{kDivisor, Type::f32, Form::row}}});
+  const Form form = traits.reads_sheet ? Form::scalar : Form::row;
+  program.append({Op::divide, {OperandKey{kDivisor, Type::f32, form}}});
   program.append({Op::nan_to_zero});
   if (traits.a_avoids_minus_128) {
     program.append({Op::clip,
@@ -41,7 +45,7 @@ Program quantize_program(const Traits& traits) {
   }
   if (traits.has_a_zero_point) {
     program.append({Op::round});
-    program.append({Op::add, {OperandKey{kShift, Type::s32, Form::row}}});
+    program.append({Op::add, {OperandKey{kShift, Type::s32, form}}});
   }
   return program;
 }

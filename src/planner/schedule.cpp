@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "src/planner/choice.hpp"
+#include "src/problem/sheet.hpp"
 
 namespace gemm8::detail {
 namespace {
@@ -16,6 +17,16 @@ Blocks choose_blocks(const Shape& shape, const Schedule& schedule, Machine machi
     const int64_t bytes =
         wanted.k < shape.k ? tuning::kL2BytesPerSummedColumn : tuning::kL2BytesPerStagedColumn;
     wanted.n = std::min(wanted.n, machine.l2_bytes / bytes);
+  }
+  const int64_t room = machine.l2_bytes / tuning::kL2ShareOfA;
+  if (shape.has_zero_point_terms) {
+    wanted.n = std::min(wanted.n, machine.l2_bytes / tuning::kL2BytesPerStagedColumn);
+    const int64_t columns = round_up(std::clamp<int64_t>(wanted.n, 1, shape.n), kStripColumns);
+    wanted.m = std::min(wanted.m, room / (columns * size_of(Type::s32)));
+  }
+  while (shape.reads_sheet && wanted.m / 2 >= shape.patches->horizontal.output &&
+         most_sheet_bytes(*shape.patches, wanted.m) > room) {
+    wanted.m /= 2;
   }
   return {.m = std::min(shape.m, fit(wanted.m, schedule.row_step, wanted.m)),
           .n = std::min(shape.n, fit(wanted.n, kStripColumns, wanted.n)),

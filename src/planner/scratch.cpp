@@ -1,5 +1,7 @@
 #include "src/planner/scratch.hpp"
 
+#include "src/problem/sheet.hpp"
+
 namespace gemm8::detail {
 namespace {
 
@@ -36,6 +38,8 @@ ScratchLayout make_scratch_layout(const Shape& shape, const Schedule& schedule) 
           .a_block = take(true, blocks.m * a_block_row_bytes(schedule)),
           .a_chunk = take(has_chunks, chunk_rows * padded_row_bytes(blocks.k)),
           .a_floats = take(moves_floats, chunk_rows * padded_row_bytes(blocks.k * 4)),
+          .sheet = take(true, shape.reads_sheet ? most_sheet_bytes(*shape.patches, blocks.m) : 0),
+          .zero_point_terms = take(shape.has_zero_point_terms, blocks.m * sums_stride),
           .b_block = take(packs_b, panels * panel_bytes(blocks.k)),
           .derived_b = take(true, derives_b ? panels * family.b.panel_bytes(shape, blocks.k) : 0),
           .column_sums = take(packs_b, 2 * panels * kLineBytes),

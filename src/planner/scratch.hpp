@@ -15,6 +15,8 @@ struct ScratchLayout {
   int64_t a_block;
   int64_t a_chunk;
   int64_t a_floats;  // a chunk of a float A whose columns are not adjacent
+  int64_t sheet;
+  int64_t zero_point_terms;
   int64_t b_block;
   int64_t derived_b;    // for the families that want B in another form than the packed one
   int64_t column_sums;  // two arrays: over all K blocks so far, and over the latest
@@ -23,7 +25,7 @@ struct ScratchLayout {
   int64_t wide;
   int64_t bytes;
 
-  int64_t sums_stride;  // of a row of 32-bit values, in partial_sums and staged
+  int64_t sums_stride;  // of a row of 32-bit values, in partial_sums, staged and the terms
 };
 
 ScratchLayout make_scratch_layout(const Shape& shape, const Schedule& schedule);

@@ -18,7 +18,9 @@ inline Traits traits_of(const Problem& problem) {
           .b_zero_point_type = problem.operands[kBZeroPoint].type,
           .b_zero_point_form = problem.operands[kBZeroPoint].form,
           .groups = problem.groups(),
-          .quantizes_by_span = problem.a_quantization.by_span};
+          .quantizes_by_span = problem.a_quantization.by_span,
+          .reads_sheet = problem.reads_sheet,
+          .has_zero_point_terms = problem.has_zero_point_terms};
 }
 
 inline BLayout layout_of_b(const Problem& problem) {

@@ -21,9 +21,9 @@ struct FilterShape {
 };
 
 FilterShape check_filter_shape(const gemm8_convolution_desc& desc);
-Patches check_geometry(const gemm8_convolution_desc& desc);
+Geometry check_geometry(const gemm8_convolution_desc& desc);
 
-// Fails if padding cannot stand for the input's zero point. Reads that operand.
+// Fails if the padding is to be filled with a zero point that it cannot hold. Reads that operand.
 void check_padding_value(const Problem& problem);
 
 }  // namespace gemm8::detail

@@ -26,16 +26,15 @@ class PatchWalk {
   }
 
   bool is_padding(int64_t tap_y, int64_t tap_x) const {
-    const int64_t y = position(vertical_, y_, tap_y);
-    const int64_t x = position(horizontal_, x_, tap_x);
-    return y < 0 || y >= vertical_.input || x < 0 || x >= horizontal_.input;
+    return !vertical_.is_inside(vertical_.position(y_, tap_y)) ||
+           !horizontal_.is_inside(horizontal_.position(x_, tap_x));
   }
 
   // Null where the tap is on padding.
   const std::byte* pixel(int64_t tap_y, int64_t tap_x) const {
     if (is_padding(tap_y, tap_x)) return nullptr;
-    const int64_t y = image_ * vertical_.input + position(vertical_, y_, tap_y);
-    return input_.at(y * horizontal_.input + position(horizontal_, x_, tap_x), 0);
+    const int64_t y = image_ * vertical_.input + vertical_.position(y_, tap_y);
+    return input_.at(y * horizontal_.input + horizontal_.position(x_, tap_x), 0);
   }
 
   // The same two for the taps counted row by row.
@@ -48,16 +47,12 @@ class PatchWalk {
 
   // How many patches from this one on differ in nothing but a step along the input's row.
   int64_t run_length() const {
-    const int64_t room = horizontal_.input - 1 - position(horizontal_, x_, horizontal_.taps - 1);
-    if (position(horizontal_, x_, 0) < 0 || room < 0) return 1;
+    const int64_t room = horizontal_.input - 1 - horizontal_.position(x_, horizontal_.taps - 1);
+    if (horizontal_.position(x_, 0) < 0 || room < 0) return 1;
     return std::min(horizontal_.output - x_, room / horizontal_.stride + 1);
   }
 
  private:
-  static int64_t position(const Window& window, int64_t output, int64_t tap) {
-    return output * window.stride + tap * window.dilation - window.pad;
-  }
-
   const Window vertical_, horizontal_;
   const View input_;
   int64_t image_, y_, x_;

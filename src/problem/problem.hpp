@@ -29,6 +29,13 @@ struct Window {
 
   // Of the padded input, under `count` neighbouring outputs.
   int64_t span(int64_t count = 1) const { return (count - 1) * stride + (taps - 1) * dilation + 1; }
+  // Of a tap in the input, which it may lie outside.
+  int64_t position(int64_t output_index, int64_t tap) const {
+    return output_index * stride + tap * dilation - pad;
+  }
+  bool is_inside(int64_t at) const { return at >= 0 && at < input; }
+  // If so, the axis might as well not be there.
+  bool is_trivial() const { return input == 1 && output == 1 && taps == 1 && pad == 0; }
   bool operator==(const Window&) const = default;
 };
 
@@ -39,6 +46,15 @@ struct Patches {
   bool is_padded;
 
   bool operator==(const Patches&) const = default;
+};
+
+// A convolution's images and windows as the caller has them.
+struct Geometry {
+  Window planes, vertical, horizontal;
+  int64_t channels;  // of all groups
+  bool is_padded;
+
+  int64_t input_pixels() const { return planes.input * vertical.input * horizontal.input; }
 };
 
 enum class Kind : uint8_t { product, depthwise, elementwise };
@@ -64,6 +80,9 @@ struct Problem {
   Quantization a_quantization;
   bool propagates_nan = false;
   std::optional<Patches> patches;
+  Geometry geometry;                  // set if there are patches
+  bool reads_sheet = false;           // they lie in a sheet (sheet.hpp), and not in the input
+  bool has_zero_point_terms = false;  // see execute/zero_point_terms.hpp
   Batch batch;
   std::array<int64_t, kPartialSums> group_strides;  // a convolution's batch strides, by slot
 
@@ -81,7 +100,7 @@ struct Problem {
   bool may_be_wide = false;  // the zero points, the offsets or K could take a sum past 32 bits
 
   bool is_factor(int slot) const { return slot == kB || (slot == kA && kind != Kind::elementwise); }
-  bool quantizes_a() const { return kind == Kind::product && !is_byte(operands[kA].type); }
+  bool quantizes_a() const { return kind != Kind::elementwise && !is_byte(operands[kA].type); }
   GroupFormat groups() const { return packed != nullptr ? packed->grouping.format : GroupFormat{}; }
   // In the order of the rows of B.
   bool a_has_contiguous_rows() const {
@@ -95,8 +114,10 @@ struct Problem {
   bool finds_a_scale() const { return a_quantization.range != GEMM8_RANGE_GIVEN; }
   // If so, the epilogue reads A's scales from scratch.
   bool computes_a_scale() const { return finds_a_scale() || propagates_nan; }
+  // One that the kernels must allow for.
   bool has_a_zero_point() const {
-    return operands[kAZeroPoint] || a_quantization.range == GEMM8_RANGE_ASYMMETRIC;
+    return (operands[kAZeroPoint] && !has_zero_point_terms) ||
+           a_quantization.range == GEMM8_RANGE_ASYMMETRIC;
   }
   OperandKey key_of(int slot) const {
     if (slot == kAScale && propagates_nan) return {kAScale, Type::f32, Form::row};
@@ -109,10 +130,10 @@ struct Problem {
   // Of an operand in one member of the batch, for a result with `rows` rows.
   Extent extent_of(int slot, int64_t rows) const {
     if (slot == kB) return {k, n};
+    if (slot == kAZeroPoint && patches) return {1, patches->channels};
     if (slot != kA || kind == Kind::elementwise) return {rows, n};
     if (!patches) return {rows, k};
-    return {rows / rows_per_item * patches->vertical.input * patches->horizontal.input,
-            patches->channels};
+    return {rows / rows_per_item * geometry.input_pixels(), patches->channels};
   }
 };
 

@@ -57,6 +57,7 @@ class Convolutions : public IsaTest {
   // An emulator gets a sample of the geometries. The full effort draws each several times.
   void check(const Geometry& geometry) {
     if (HasFatalFailure() || !geometry.y.is_valid() || !geometry.x.is_valid()) return;
+    if (geometry.z && !geometry.z->is_valid()) return;
     if (effort.is_least() && random.between(0, 63) != 0) return;
     for (int draw = 0; draw < effort.pick(1, 1, 8); ++draw) {
       convolution_.draw(geometry);
@@ -68,6 +69,8 @@ class Convolutions : public IsaTest {
     }
   }
 
+  Channels any_channels() { return kKindsOfChannels[random.bits() % std::size(kKindsOfChannels)]; }
+
   Random random;
   int demanded_runs = 0;  // in a family that the library would not have chosen
 
@@ -76,6 +79,8 @@ class Convolutions : public IsaTest {
   void check_each_family() {
     ASSERT_OK(convolution_.run(context)) << convolution_;
     const std::string chosen = last_call().method;
+    ASSERT_NE(chosen, "wide") << convolution_;
+    ASSERT_TRUE(isa() == GEMM8_ISA_PORTABLE || !chosen.starts_with("portable")) << convolution_;
     ASSERT_TRUE(convolution_.is_right())
         << convolution_ << "; " << chosen << "; l1_bytes " << context.l1_bytes;
     for (const char* family : families_) {
@@ -108,11 +113,35 @@ TEST_P(Convolutions, EverySmallAxisAsHeightAndAsWidth) {
   EXPECT_TRUE(demanded_runs > 0 || isa() == GEMM8_ISA_PORTABLE || effort.is_least());
 }
 
+TEST_P(Convolutions, EverySmallAxisAsDepthAndAlone) {
+  const std::vector<Axis> others = axes_up_to({3, 2, 2, 2, 1, 1});
+  const auto other = [&] { return others[random.bits() % others.size()]; };
+  for (const Axis& axis : axes_up_to({6, 4, 3, 3, 3, 3})) {
+    check({other(), other(), any_channels(), axis});
+    check({{}, axis, any_channels()});
+  }
+}
+
+TEST_P(Convolutions, EverySmallAxisWithSamePadding) {
+  const std::vector<Axis> axes = axes_up_to({8, 5, 4, 3, 0, 0});
+  for (const gemm8_padding name : {GEMM8_PAD_SAME, GEMM8_PAD_SAME_LOWER}) {
+    const auto other = [&] {
+      return with_size(axes[random.bits() % axes.size()], 3).padded_as(name);
+    };
+    for (const Axis& window : axes) {
+      const Axis axis = with_size(window, random.between(1, 8)).padded_as(name);
+      check({axis, other(), any_channels()});
+      check({other(), axis, any_channels()});
+      check({{}, other(), any_channels(), axis});
+    }
+  }
+}
+
 TEST_P(Convolutions, EveryPairOfTinyAxes) {
   const std::vector<Axis> axes = axes_up_to({3, 3, 2, 2, 1, 1});
   for (const Axis& y : axes) {
     for (const Axis& x : axes) {
-      check({y, x, kKindsOfChannels[random.bits() % std::size(kKindsOfChannels)]});
+      check({y, x, any_channels()});
     }
   }
 }
@@ -157,6 +186,16 @@ TEST_P(Convolutions, LongRowsUnderTheUsualWindows) {
         context.num_threads = random.between(1, 3);
         check({other, with_size(window, outputs * window.stride), channels});
       }
+    }
+  }
+}
+
+// Such a row is run as a column.
+TEST_P(Convolutions, OneLongRow) {
+  for (const Axis& window : kUsualWindows) {
+    for (const Channels& channels : {Channels{1, 1, 3}, {1, 32, 2}, {5, 1, 1}}) {
+      context.num_threads = random.between(1, 3);
+      check({{}, with_size(window, random.between(4200, 4300)), channels});
     }
   }
 }
@@ -212,6 +251,9 @@ TEST_P(Convolutions, TheUsualWindowsOnSeveralThreads) {
       context.num_threads = random.between(2, 5);
       check({with_size(window, random.between(13, 20)), with_size(window, random.between(13, 20)),
              channels});
+      if (window.kernel > 3) continue;
+      const auto axis = [&] { return with_size(window, random.between(5, 7)); };
+      check({axis(), axis(), channels, axis()});
     }
   }
 }

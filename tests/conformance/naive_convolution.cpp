@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <memory>
+#include <tuple>
 
 #include "tests/support/oracle.hpp"
 
@@ -22,41 +23,62 @@ std::ostream& operator<<(std::ostream& stream, const Axis& axis) {
 }  // namespace
 
 void NaiveConvolution::draw(const Geometry& geometry) {
-  const auto& [y, x, channels] = geometry_ = geometry;
+  geometry_ = geometry;
+  const Channels& channels = geometry.channels;
   guard_ = one_in(2) ? Guard::after : Guard::before;
   desc_ = {};
   desc_.batch = random_.between(1, 3);
-  desc_.height = y.size;
-  desc_.width = x.size;
-  desc_.in_channels = channels.inputs();
-  desc_.out_channels = channels.outputs();
-  desc_.groups = channels.groups;
-  desc_.kernel_height = y.kernel;
-  desc_.kernel_width = x.kernel;
-  desc_.stride_height = y.stride;
-  desc_.stride_width = x.stride;
-  desc_.dilation_height = y.dilation;
-  desc_.dilation_width = x.dilation;
-  desc_.pad_top = y.pad_before;
-  desc_.pad_left = x.pad_before;
-  desc_.pad_bottom = y.pad_after;
-  desc_.pad_right = x.pad_after;
+  set_geometry();
 
   const Signs signs = kAllSigns[random_.between(0, 3)];
   const int64_t pixel_stride = channels.inputs() + (one_in(4) ? random_.between(1, 5) : 0);
-  const int64_t input_bytes =
-      (desc_.batch * y.size * x.size - 1) * pixel_stride + channels.inputs();
+  const int64_t input_bytes = (desc_.batch * image_pixels() - 1) * pixel_stride + channels.inputs();
   desc_.input = {draw_bytes(input_, input_bytes), signs.a, pixel_stride};
-  desc_.filter =
-      draw_bytes(filter_, channels.outputs() * y.kernel * x.kernel * channels.inputs_per_group);
+  desc_.filter = draw_bytes(filter_, channels.outputs() * taps() * channels.inputs_per_group);
   desc_.filter_type = signs.b;
+  kind_ = one_in(2) ? InputKind::bytes : one_in(2) ? InputKind::floats : InputKind::odd_zero_points;
   draw_zero_points();
+  differences_.clear();
+  pixel_scales_.clear();
+  for (int64_t pixel = 0; pixel < desc_.batch * image_pixels(); ++pixel) {
+    const uint8_t* bytes = static_cast<const uint8_t*>(desc_.input.data) + pixel * pixel_stride;
+    for (int64_t i = 0; i < channels.inputs(); ++i) {
+      differences_.push_back(value_of(bytes[i], signs.a) - input_zero_points_[i]);
+    }
+  }
+  if (kind_ == InputKind::floats) draw_floats();
   draw_output();
   draw_epilogue();
   packed_ = one_in(3) ? Packed() : Packed::filter(desc_);
   is_planned_ = one_in(8);
   sum();
   accepted_output_.clear();
+}
+
+void NaiveConvolution::set_geometry() {
+  const auto& [y, x, channels, depth] = geometry_;
+  const auto numbers = [](const Axis& a) {
+    return std::tuple(a.size, a.kernel, a.stride, a.dilation, a.pad_before, a.pad_after);
+  };
+  Convolution& d = desc_;
+  std::tie(d.height, d.kernel_height, d.stride_height, d.dilation_height, d.pad_top, d.pad_bottom) =
+      numbers(y);
+  std::tie(d.width, d.kernel_width, d.stride_width, d.dilation_width, d.pad_left, d.pad_right) =
+      numbers(x);
+  if (depth) {
+    std::tie(d.depth, d.kernel_depth, d.stride_depth, d.dilation_depth, d.pad_front, d.pad_back) =
+        numbers(*depth);
+  }
+  d.in_channels = channels.inputs();
+  d.out_channels = channels.outputs();
+  d.groups = channels.groups;
+  // Padding that has a name is asked for by it.
+  for (const gemm8_padding name : {GEMM8_PAD_SAME, GEMM8_PAD_SAME_LOWER}) {
+    const auto has_it = [&](const Axis& axis) { return axis == axis.padded_as(name); };
+    if (!has_it(z()) || !has_it(y) || !has_it(x) || one_in(8)) continue;
+    d.padding = name;
+    d.pad_front = d.pad_top = d.pad_left = d.pad_back = d.pad_bottom = d.pad_right = 0;
+  }
 }
 
 // Sometimes only the bytes that are extreme in u8 or s8, where sums of 16 bits would saturate.
@@ -75,10 +97,21 @@ void NaiveConvolution::draw_zero_points() {
   const auto draw_in = [&](gemm8_type type) {
     return random_.between(least_of(type), most_of(type));
   };
-  input_zero_point_ = 0;
-  if (!one_in(3)) {
-    input_zero_point_ = draw_in(desc_.input.type);
-    desc_.input_zero_point = scalar(&input_zero_point_);
+  input_zero_points_.assign(desc_.in_channels, 0);
+  if (kind_ == InputKind::odd_zero_points) {
+    // Sums stay within 32 bits.
+    const auto reach =
+        static_cast<int32_t>(INT32_MAX / 4 / 255 / taps() / geometry_.channels.inputs_per_group);
+    const int32_t most = std::min(reach, one_in(2) ? 400 : 100000);
+    const auto draw = [&] { return random_.between(-most, most); };
+    const bool is_scalar = one_in(2);
+    std::ranges::generate(input_zero_points_, draw);
+    if (is_scalar) std::ranges::fill(input_zero_points_, draw());
+    desc_.input_zero_point =
+        is_scalar ? scalar(input_zero_points_.data()) : per_column(input_zero_points_.data());
+  } else if (!one_in(3)) {
+    std::ranges::fill(input_zero_points_, draw_in(desc_.input.type));
+    desc_.input_zero_point = scalar(input_zero_points_.data());
   }
   filter_zero_points_.assign(desc_.out_channels, 0);
   if (one_in(2)) return;
@@ -89,6 +122,47 @@ void NaiveConvolution::draw_zero_points() {
     std::ranges::generate(filter_zero_points_, [&] { return draw_in(desc_.filter_type); });
     desc_.filter_zero_point = per_column(filter_zero_points_.data());
   }
+}
+
+// Replaces the input by floats of either sign. Each image has a range of its own.
+void NaiveConvolution::draw_floats() {
+  const int64_t channels = desc_.in_channels, stride = desc_.input.row_stride;
+  const int64_t all_pixels = desc_.batch * image_pixels();
+  const int64_t count = (all_pixels - 1) * stride + channels;
+  auto* values = input_.place<float>(count, guard_);
+  std::fill_n(values, count, 1e30F);
+  for (int64_t pixel = 0; pixel < all_pixels; ++pixel) {
+    const int64_t image = pixel / image_pixels();
+    for (int64_t i = 0; i < channels; ++i) {
+      values[pixel * stride + i] =
+          static_cast<float>(random_.between(-900, 300 + 700 * static_cast<int>(image))) / 7;
+    }
+  }
+  gemm8_quantization& how = desc_.input_quantization;
+  how = {.range = random_.between(GEMM8_RANGE_GIVEN, GEMM8_RANGE_ASYMMETRIC),
+         .narrow = one_in(4) ? 1 : 0};
+  if (how.range == GEMM8_RANGE_GIVEN) {
+    how.type = desc_.input.type;
+    input_scale_ = 0.9F;
+    desc_.input_scale = scalar(&input_scale_);
+  } else {
+    desc_.input_zero_point = {};
+  }
+  desc_.input = {values, GEMM8_F32, stride};
+
+  const bool by_image = how.range != GEMM8_RANGE_GIVEN && !one_in(3);
+  const int64_t part = by_image ? image_pixels() : all_pixels;
+  differences_.clear();
+  for (int64_t first = 0; first < all_pixels; first += part) {
+    const ref::Quantized quantized =
+        ref::quantize(part, channels, {values + first * stride, GEMM8_F32, stride}, how,
+                      desc_.input_scale, desc_.input_zero_point);
+    for (const uint8_t byte : quantized.bytes) {
+      differences_.push_back(value_of(byte, quantized.type) - quantized.zero_points[0]);
+    }
+    pixel_scales_.resize(pixels() * (first + part) / all_pixels, quantized.scales[0]);
+  }
+  if (by_image) how.form = GEMM8_PER_ROW;
 }
 
 // Mostly the bare sums, in which every error shows.
@@ -113,51 +187,54 @@ void NaiveConvolution::draw_epilogue() {
   }
   if (desc_.output.type == GEMM8_S32) return;
   // Most results then fit in a byte.
-  const float scale = 0.002F / static_cast<float>(desc_.kernel_height * desc_.kernel_width +
-                                                  geometry_.channels.inputs_per_group);
+  const float scale = 0.002F / static_cast<float>(taps() + geometry_.channels.inputs_per_group);
   scales_ = random_.reals(desc_.out_channels, scale / 2, scale);
   addends_ = random_.reals(pixels() * desc_.out_channels, 20, 80);
-  desc_.filter_scale = per_column(scales_.data());
+  // A pass, which is_right() checks the result as, has only one scale.
+  if (kind_ != InputKind::floats) desc_.filter_scale = per_column(scales_.data());
   desc_.epilogue.bias = per_column(addends_.data());
   if (one_in(2)) desc_.post_ops = {post_op(GEMM8_OP_SUB, row_major(addends_.data()))};
   if (one_in(4)) desc_.post_ops.push_back(post_op(GEMM8_OP_LINEAR, 0.75F, 3));
 }
 
-void NaiveConvolution::sum() {
-  const Axis& y = geometry_.y;
-  const Axis& x = geometry_.x;
+int32_t NaiveConvolution::sum_at(int64_t image, std::array<int64_t, 3> pixel,
+                                 int64_t channel) const {
+  const std::array axes{z(), geometry_.y, geometry_.x};
   const Channels& channels = geometry_.channels;
-  const auto* input = static_cast<const uint8_t*>(desc_.input.data);
-  const auto* filter = static_cast<const uint8_t*>(desc_.filter);
-  const auto sum_at = [&](int64_t image, int64_t out_y, int64_t out_x, int64_t channel) {
-    const int64_t depth = channels.inputs_per_group;
-    const int64_t group = channel / channels.outputs_per_group;
-    int32_t total = 0;
-    for (int64_t tap_y = 0; tap_y < y.kernel; ++tap_y) {
-      for (int64_t tap_x = 0; tap_x < x.kernel; ++tap_x) {
-        const int64_t in_y = out_y * y.stride + tap_y * y.dilation - y.pad_before;
-        const int64_t in_x = out_x * x.stride + tap_x * x.dilation - x.pad_before;
+  const int64_t depth = channels.inputs_per_group;
+  const int64_t group = channel / channels.outputs_per_group;
+  const uint8_t* weights = static_cast<const uint8_t*>(desc_.filter) + channel * taps() * depth;
+  int32_t total = 0;
+  std::array<int64_t, 3> tap{};
+  for (tap[0] = 0; tap[0] < axes[0].kernel; ++tap[0]) {
+    for (tap[1] = 0; tap[1] < axes[1].kernel; ++tap[1]) {
+      for (tap[2] = 0; tap[2] < axes[2].kernel; ++tap[2], weights += depth) {
+        int64_t at = image;
+        bool is_inside = true;
+        for (size_t d = 0; d < axes.size(); ++d) {
+          const int64_t in =
+              pixel[d] * axes[d].stride + tap[d] * axes[d].dilation - axes[d].pad_before;
+          is_inside = is_inside && in >= 0 && in < axes[d].size;
+          at = at * axes[d].size + in;
+        }
         // Padding equals the zero point, so it adds nothing.
-        if (in_y < 0 || in_y >= y.size || in_x < 0 || in_x >= x.size) continue;
-        const uint8_t* pixel =
-            input + ((image * y.size + in_y) * x.size + in_x) * desc_.input.row_stride;
-        const uint8_t* weights = filter + ((channel * y.kernel + tap_y) * x.kernel + tap_x) * depth;
-        for (int64_t i = 0; i < depth; ++i) {
-          total += (value_of(pixel[group * depth + i], desc_.input.type) - input_zero_point_) *
+        for (int64_t i = 0; is_inside && i < depth; ++i) {
+          total += differences_[at * channels.inputs() + group * depth + i] *
                    (value_of(weights[i], desc_.filter_type) - filter_zero_points_[channel]);
         }
       }
     }
-    return total;
-  };
+  }
+  return total;
+}
+
+void NaiveConvolution::sum() {
+  const int64_t planes = z().outputs(), rows = geometry_.y.outputs(), width = geometry_.x.outputs();
   sums_.clear();
-  for (int64_t image = 0; image < desc_.batch; ++image) {
-    for (int64_t out_y = 0; out_y < y.outputs(); ++out_y) {
-      for (int64_t out_x = 0; out_x < x.outputs(); ++out_x) {
-        for (int64_t channel = 0; channel < channels.outputs(); ++channel) {
-          sums_.push_back(sum_at(image, out_y, out_x, channel));
-        }
-      }
+  for (int64_t pixel = 0; pixel < pixels(); ++pixel) {
+    const int64_t row = pixel / width, plane = row / rows;
+    for (int64_t channel = 0; channel < desc_.out_channels; ++channel) {
+      sums_.push_back(sum_at(plane / planes, {plane % planes, row % rows, pixel % width}, channel));
     }
   }
 }
@@ -191,7 +268,7 @@ testing::AssertionResult NaiveConvolution::is_right() {
   }
   // The oracle takes the sums through the epilogue, as if they were the input of a pass.
   Elementwise pass(pixels(), desc_.out_channels, row_major(sums_.data()), desc_.output);
-  pass.scale = desc_.filter_scale;
+  pass.scale = pixel_scales_.empty() ? desc_.filter_scale : per_row(pixel_scales_.data());
   pass.epilogue = desc_.c_desc().epilogue;
   if (auto verdict = oracle_accepts(pass.c_desc()); !verdict) return verdict;
 
@@ -211,10 +288,11 @@ testing::AssertionResult NaiveConvolution::is_right() {
 }
 
 std::ostream& operator<<(std::ostream& stream, const NaiveConvolution& convolution) {
-  const auto& [y, x, channels] = convolution.geometry_;
+  const auto& [y, x, channels, z] = convolution.geometry_;
   const Convolution& desc = convolution.desc_;
-  return stream << desc.batch << " images of height " << y << " and width " << x << "; "
-                << channels.groups << " groups of " << channels.inputs_per_group << " to "
+  return stream << desc.batch << " images of depth " << convolution.z() << ", height " << y
+                << " and width " << x << ", padding " << desc.padding << "; " << channels.groups
+                << " groups of " << channels.inputs_per_group << " to "
                 << channels.outputs_per_group << " channels; " << name_of(desc.input.type)
                 << " with pixel stride " << desc.input.row_stride << " x "
                 << (convolution.packed_.get() != nullptr ? "packed " : "")
@@ -222,7 +300,8 @@ std::ostream& operator<<(std::ostream& stream, const NaiveConvolution& convoluti
                 << " with strides " << desc.output.row_stride << " and " << desc.output.col_stride
                 << "; forms of the zero points " << desc.input_zero_point.form << " and "
                 << desc.filter_zero_point.form << ", of the offset " << desc.epilogue.offset.form
-                << "; " << desc.post_ops.size() << " post-ops"
+                << "; range " << desc.input_quantization.range << " of form "
+                << desc.input_quantization.form << "; " << desc.post_ops.size() << " post-ops"
                 << (convolution.is_planned_ ? "; planned" : "");
 }
 

@@ -5,6 +5,8 @@
 
 #include <gtest/gtest.h>
 
+#include <array>
+#include <optional>
 #include <ostream>
 #include <vector>
 
@@ -14,13 +16,23 @@
 
 namespace gemm8::test {
 
-// The height or the width of a convolution.
+// The depth, the height or the width of a convolution.
 struct Axis {
   int64_t size = 1, kernel = 1, stride = 1, dilation = 1, pad_before = 0, pad_after = 0;
 
   int64_t span() const { return (kernel - 1) * dilation + 1; }
   bool is_valid() const { return span() <= pad_before + size + pad_after; }
   int64_t outputs() const { return (pad_before + size + pad_after - span()) / stride + 1; }
+  // With the least padding that gives an output for each stride.
+  Axis padded_as(gemm8_padding name) const {
+    Axis axis{size, kernel, stride, dilation};
+    int64_t& larger = name == GEMM8_PAD_SAME ? axis.pad_after : axis.pad_before;
+    int64_t& smaller = name == GEMM8_PAD_SAME ? axis.pad_before : axis.pad_after;
+    while (!axis.is_valid() || axis.outputs() * stride < size)
+      ++(larger > smaller ? smaller : larger);
+    return axis;
+  }
+  bool operator==(const Axis&) const = default;
 };
 
 struct Channels {
@@ -33,7 +45,11 @@ struct Channels {
 struct Geometry {
   Axis y, x;
   Channels channels;
+  std::optional<Axis> z{};
 };
+
+// What the input holds. Half of all draws are of bytes with at most an ordinary zero point.
+enum class InputKind : uint8_t { bytes, odd_zero_points, floats };
 
 class NaiveConvolution {
  public:
@@ -52,11 +68,19 @@ class NaiveConvolution {
   static constexpr size_t kRoomBytes = size_t{1} << 26;  // of address space only
 
   bool one_in(int count) { return random_.between(1, count) == 1; }
-  int64_t pixels() const { return desc_.batch * geometry_.y.outputs() * geometry_.x.outputs(); }
+  Axis z() const { return geometry_.z.value_or(Axis{}); }
+  int64_t image_pixels() const { return z().size * geometry_.y.size * geometry_.x.size; }
+  int64_t taps() const { return z().kernel * geometry_.y.kernel * geometry_.x.kernel; }
+  int64_t pixels() const {
+    return desc_.batch * z().outputs() * geometry_.y.outputs() * geometry_.x.outputs();
+  }
+  void set_geometry();
   const uint8_t* draw_bytes(const GuardedMemory& memory, int64_t count);
   void draw_zero_points();
+  void draw_floats();
   void draw_output();
   void draw_epilogue();
+  int32_t sum_at(int64_t image, std::array<int64_t, 3> pixel, int64_t channel) const;
   void sum();
 
   Random random_;
@@ -65,7 +89,11 @@ class NaiveConvolution {
   Convolution desc_;  // with a plain filter
   Packed packed_;     // if set, runs use it instead
   bool is_planned_ = false;
-  int32_t input_zero_point_ = 0;
+  InputKind kind_ = InputKind::bytes;
+  std::vector<int32_t> input_zero_points_;  // of each channel
+  std::vector<int32_t> differences_;        // the input in 8 bits less its zero points, dense
+  float input_scale_ = 1;                   // if it is given
+  std::vector<float> pixel_scales_;         // of a float input, for each output pixel
   std::vector<int32_t> filter_zero_points_, offsets_, sums_;
   std::vector<float> scales_, addends_;
   std::vector<std::byte> blank_output_, accepted_output_;

@@ -263,7 +263,7 @@ void read_arithmetic_keys(Keys& keys, bool always_scales, Case& c) {
     }
   }
   read_group_keys(keys, c);
-  c.a_quantization = parse_quantization("a_quant", keys, c.kind == Kind::gemm ? c.a.type : 0,
+  c.a_quantization = parse_quantization("a_quant", keys, c.kind == Kind::eltwise ? 0 : c.a.type,
                                         static_cast<bool>(c.a_scale), GEMM8_PER_ROW);
   c.b_quantization =
       parse_quantization("b_quant", keys, c.b.type, static_cast<bool>(c.b_scale), GEMM8_PER_COLUMN);

@@ -90,9 +90,14 @@ class LayerTranslator {
       step.tag = {};
       step.strides.clear();
     }
+    // A product has nothing like these, so it gets a scalar in their place.
+    if (auto& zero_point = settings_.zero_points[kSource]; is_convolution && zero_point) {
+      has_channel_zero_points_ = zero_point->mask.bits == 2;
+      if (has_channel_zero_points_) zero_point->mask = {};
+    }
     for (Parameters* parameters : {&settings_.scales, &settings_.zero_points}) {
       auto& [source, weights, destination] = *parameters;
-      if (source && source->mask.bits != 0 && is_convolution) skip(skip_reason::kInputPerChannel);
+      if (source && source->mask.bits != 0 && is_convolution) skip(skip_reason::kVaryingInput);
       // The output channels come first in these weights, and last in matmul's.
       if (weights && weights->mask.bits != 0 && !weights->mask.from_last) {
         if (weights->mask.bits > (is_convolution ? 3 : 1)) skip(skip_reason::kScalesAlongK);
@@ -107,22 +112,29 @@ class LayerTranslator {
   std::optional<Convolution> geometry() {
     const auto& [depth, height, width] = layer_.axes;
     if (settings_.is_transposed) skip(skip_reason::kDeconvolution);
-    // Planes that do not mix are further images.
-    if (depth.kernel != 1 || depth.stride != 1 || depth.pad != 0 || depth.output != depth.input) {
-      skip(skip_reason::kThreeDimensions);
-    }
+    const auto back = pad_after(depth);
     const auto bottom = pad_after(height);
     const auto right = pad_after(width);
-    if (!bottom || !right) skip(skip_reason::kNegativePadding);
-    const int64_t images = capped_product(layer_.batch, depth.input);
-    if (capped_product(images, height.input * width.input) > GEMM8_MAX_DIMENSION) {
+    if (!back || !bottom || !right) skip(skip_reason::kNegativePadding);
+    const int64_t planes = capped_product(layer_.batch, depth.input);
+    if (capped_product(planes, height.input * width.input) > GEMM8_MAX_DIMENSION) {
       skip(skip_reason::kLongDimension);
     }
-    if (settings_.skip != nullptr || !bottom || !right) return std::nullopt;
-    return Convolution{images,        height.input,    width.input,    layer_.in_channels,
-                       layer_.groups, height.kernel,   width.kernel,   height.stride,
-                       width.stride,  height.dilation, width.dilation, height.pad,
-                       width.pad,     *bottom,         *right};
+    if (settings_.skip != nullptr || !back || !bottom || !right) return std::nullopt;
+    Convolution conv{planes,        height.input,    width.input,    layer_.in_channels,
+                     layer_.groups, height.kernel,   width.kernel,   height.stride,
+                     width.stride,  height.dilation, width.dilation, height.pad,
+                     width.pad,     *bottom,         *right};
+    // Planes that do not mix are further images.
+    if (depth.kernel == 1 && depth.output == depth.input && depth.pad + *back == 0) return conv;
+    conv.batch = layer_.batch;
+    conv.depth = depth.input;
+    conv.kernel_depth = depth.kernel;
+    conv.stride_depth = depth.stride;
+    conv.dilation_depth = depth.dilation;
+    conv.pad_front = depth.pad;
+    conv.pad_back = *back;
+    return conv;
   }
 
   Case convolution() {
@@ -142,10 +154,7 @@ class LayerTranslator {
     c.b.row_stride = 1;
     c.b.col_stride = c.k;
     if (!tags[kWeights].letters.empty()) c.weights = Weights::plain;
-    const bool is_padded = conv->pad_top + conv->pad_left + conv->pad_bottom + conv->pad_right > 0;
-    if (is_padded && !layout::holds(c.a.type, c.a_zero_point.value.value_or(0))) {
-      c.skip = skip_reason::kPaddingValue;
-    }
+    if (has_channel_zero_points_) c.a_zero_point.form = GEMM8_PER_COLUMN;
     validate(c);
     return c;
   }
@@ -153,6 +162,7 @@ class LayerTranslator {
   Settings settings_;
   Layer layer_;
   Problem product_;
+  bool has_channel_zero_points_ = false;
 };
 
 }  // namespace

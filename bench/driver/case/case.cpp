@@ -60,7 +60,8 @@ bool PostOp::operator==(const PostOp& other) const {
 
 Shape shape_of_a(const Case& c) {
   if (c.kind == Kind::conv) {
-    return {c.conv.batch * c.conv.height * c.conv.width, c.conv.in_channels};
+    const int64_t planes = c.conv.batch * (c.conv.has_depth() ? c.conv.depth : 1);
+    return {planes == 0 ? 0 : planes * c.conv.height * c.conv.width, c.conv.in_channels};
   }
   return {c.m, c.kind == Kind::eltwise ? c.n : c.k};
 }

@@ -69,7 +69,12 @@ struct Convolution {
   int64_t stride_height = 1, stride_width = 1;
   int64_t dilation_height = 1, dilation_width = 1;
   int64_t pad_top = 0, pad_left = 0, pad_bottom = 0, pad_right = 0;
+  int64_t depth = 0, kernel_depth = 0;  // 0 and 0 in two dimensions
+  int64_t stride_depth = 1, dilation_depth = 1;
+  int64_t pad_front = 0, pad_back = 0;
+  gemm8_padding padding = GEMM8_PAD_GIVEN;
 
+  bool has_depth() const { return kernel_depth > 0; }
   bool operator==(const Convolution&) const = default;
 };
 
@@ -102,12 +107,12 @@ struct Group {
 //   gemm     m x k                      k x n
 //   eltwise  the input, m x n (k is 0)  unused                 the pass's scale and zero_point
 //   conv     a row per input pixel      the filter, as k x n   the input's
-//            (m counts output pixels)   with strides {1, k}
+//            (m counts output pixels)   with strides {1, k}    (a column is an input channel)
 struct Case {
   Kind kind = Kind::gemm;
   int64_t m = 0, n = 0, k = 0;
   Matrix a, b, c;
-  Quantization a_quantization;  // for a float A of a product
+  Quantization a_quantization;  // for a float A of a product or a convolution
   Quantization b_quantization;  // for a float B, which is always packed, with pack_operands
   Operand a_scale, a_zero_point, b_scale, b_zero_point;
 

@@ -61,8 +61,9 @@ Matrix dense_like_c(const Case& c) { return dense({c.m, c.n}, is_column_major(c.
 
 Shape shape_of(const Operand& operand, const Case& c) {
   const bool is_matrix = operand.form == GEMM8_MATRIX;
+  const int64_t columns = &operand == &c.a_zero_point ? shape_of_a(c).columns : c.n;
   return {is_matrix || operand.form == GEMM8_PER_ROW ? c.m : 1,
-          is_matrix || operand.form == GEMM8_PER_COLUMN ? c.n : 1};
+          is_matrix || operand.form == GEMM8_PER_COLUMN ? columns : 1};
 }
 
 Matrix matrix_of(const Operand& operand) {

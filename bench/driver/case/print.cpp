@@ -73,15 +73,31 @@ class Printer {
   void add_geometry() {
     if (c_.kind != Kind::conv) return;
     const Convolution& conv = c_.conv;
-    const auto add_unless_all = [&](int64_t usual, const char* key,
-                                    std::initializer_list<int64_t> values) {
-      if (std::min(values) != usual || std::max(values) != usual) add(key, list(values));
+    using Values = std::vector<int64_t>;
+    // The values for each side, of which the first is along the depth.
+    const auto sides = [&](std::initializer_list<std::array<int64_t, 3>> given) {
+      Values values;
+      for (const auto& side : given) {
+        values.insert(values.end(), side.begin() + (conv.has_depth() ? 0 : 1), side.end());
+      }
+      return values;
     };
-    add("conv", list({conv.batch, conv.height, conv.width, conv.in_channels}));
-    add("kernel", list({conv.kernel_height, conv.kernel_width}));
-    add_unless_all(1, "stride", {conv.stride_height, conv.stride_width});
-    add_unless_all(1, "dilation", {conv.dilation_height, conv.dilation_width});
-    add_unless_all(0, "pad", {conv.pad_top, conv.pad_left, conv.pad_bottom, conv.pad_right});
+    const auto add_unless_all = [&](int64_t usual, const char* key, const Values& values) {
+      if (std::ranges::count(values, usual) < std::ssize(values)) add(key, integers_text(values));
+    };
+    add("conv", std::to_string(conv.batch) + 'x' +
+                    integers_text(sides({{conv.depth, conv.height, conv.width}})) + 'x' +
+                    std::to_string(conv.in_channels));
+    add("kernel",
+        integers_text(sides({{conv.kernel_depth, conv.kernel_height, conv.kernel_width}})));
+    add_unless_all(1, "stride",
+                   sides({{conv.stride_depth, conv.stride_height, conv.stride_width}}));
+    add_unless_all(1, "dilation",
+                   sides({{conv.dilation_depth, conv.dilation_height, conv.dilation_width}}));
+    add_unless_all(0, "pad",
+                   sides({{conv.pad_front, conv.pad_top, conv.pad_left},
+                          {conv.pad_back, conv.pad_bottom, conv.pad_right}}));
+    if (conv.padding != GEMM8_PAD_GIVEN) add("pad", detail::kPaddingWords[conv.padding]);
     add_unless_all(1, "groups", {conv.groups});
   }
 

@@ -9,6 +9,7 @@
 #include "bench/driver/case/limits.hpp"
 #include "bench/driver/case/record_types.hpp"
 #include "bench/driver/case/validate.hpp"
+#include "src/base/words.hpp"
 
 namespace gemm8::driver {
 namespace {
@@ -101,33 +102,51 @@ int64_t size_from(const Field& field, std::optional<int64_t> derived, const char
 }
 
 std::optional<Convolution> read_geometry(Keys& keys) {
-  Convolution conv;
-  bool has_details = false;
-  // Fewer numbers are repeated, so that pad=1 is 1x1x1x1.
-  const auto read = [&](const char* key, int64_t least, std::initializer_list<int64_t*> targets) {
-    const auto text = keys.take_value(key);
-    if (!text) return;
-    const std::vector<int64_t> values = parse_integers(key, *text, least, GEMM8_MAX_DIMENSION);
-    if (targets.size() % values.size() != 0) {
-      throw Mistake(std::string(key) + " takes " + std::to_string(targets.size()) + " numbers");
+  const auto text = keys.take_value("conv");
+  const auto sizes = parse_integers("a size in conv", text.value_or("0"), 0, GEMM8_MAX_DIMENSION);
+  constexpr const char* kUsage =
+      "a convolution needs conv=BATCHxHEIGHTxWIDTHxCHANNELS, without the height in one dimension "
+      "and with a DEPTH before it in three";
+  if (text && (sizes.size() < 3 || sizes.size() > 5)) throw Mistake(kUsage);
+  const size_t rank = text ? sizes.size() - 2 : 0;
+  Convolution conv{.batch = sizes.front(),
+                   .height = 1,
+                   .in_channels = sizes.back(),
+                   .kernel_depth = rank == 3 ? 1 : 0};
+  // A side has a number for each axis. Fewer are repeated, so that pad=1 is 1x1x1x1.
+  using Side = std::array<int64_t*, 3>;
+  const auto set = [&](const char* key, std::span<const int64_t> values,
+                       std::initializer_list<Side> sides) {
+    if (const size_t all = rank * sides.size();
+        values.size() != 1 && values.size() != rank && values.size() != all) {
+      throw Mistake(std::string(key) + " takes " + std::to_string(all) + " numbers");
     }
     size_t i = 0;
-    for (int64_t* target : targets) *target = values[i++ % values.size()];
-    has_details = true;
+    for (const Side& side : sides) {
+      for (int64_t* target : std::span(side).last(rank)) *target = values[i++ % values.size()];
+    }
   };
-  read("kernel", 1, {&conv.kernel_height, &conv.kernel_width});
-  read("stride", 1, {&conv.stride_height, &conv.stride_width});
-  read("dilation", 1, {&conv.dilation_height, &conv.dilation_width});
-  read("pad", 0, {&conv.pad_top, &conv.pad_left, &conv.pad_bottom, &conv.pad_right});
-  read("groups", 1, {&conv.groups});
-  const auto text = keys.take_value("conv");
-  if (!text && !has_details) return std::nullopt;
-  const auto sizes = parse_integers("a size in conv", text.value_or("0"), 0, GEMM8_MAX_DIMENSION);
-  if (sizes.size() != 4) throw Mistake("a convolution needs conv=BATCHxHEIGHTxWIDTHxCHANNELS");
-  conv.batch = sizes[0];
-  conv.height = sizes[1];
-  conv.width = sizes[2];
-  conv.in_channels = sizes[3];
+  const auto read = [&](const char* key, int64_t least, std::initializer_list<Side> sides) {
+    const auto value = keys.take_value(key);
+    if (!value) return;
+    if (!text) throw Mistake(kUsage);
+    if (sides.size() == 2 && !is_numeric(*value)) {
+      conv.padding =
+          static_cast<gemm8_padding>(parse_word("padding", *value, detail::kPaddingWords));
+      return;
+    }
+    set(key, parse_integers(key, *value, least, GEMM8_MAX_DIMENSION), sides);
+  };
+  read("kernel", 1, {{&conv.kernel_depth, &conv.kernel_height, &conv.kernel_width}});
+  read("stride", 1, {{&conv.stride_depth, &conv.stride_height, &conv.stride_width}});
+  read("dilation", 1, {{&conv.dilation_depth, &conv.dilation_height, &conv.dilation_width}});
+  read("pad", 0,
+       {{&conv.pad_front, &conv.pad_top, &conv.pad_left},
+        {&conv.pad_back, &conv.pad_bottom, &conv.pad_right}});
+  conv.groups = keys.take_integer("groups", 1, GEMM8_MAX_DIMENSION, 1);
+  if (!text && conv.groups > 1) throw Mistake(kUsage);
+  if (!text) return std::nullopt;
+  set("conv", std::span(sizes).subspan(1, rank), {{&conv.depth, &conv.height, &conv.width}});
   return conv;
 }
 

@@ -140,7 +140,7 @@ void check_epilogue(const Case& c) {
   require(!c.offset || is_integer(c.offset.type), "offset must be of an integer type");
   require(!c.accumulate || c.c.type == GEMM8_S32, "accumulate needs an s32 output; use sum");
   require(!c.propagate_nan || c.a_quantization.type != 0,
-          "propagate_nan needs a product with a float A");
+          "propagate_nan needs a product or a convolution with a float A");
   check_operand("bias", c.bias, kAnyForm, c);
   require(!c.bias.is_c, "bias cannot be C; use add=c");
   require(c.post_ops.size() <= GEMM8_MAX_POST_OPS, "there are more post-ops than ",
@@ -205,16 +205,18 @@ void check_eltwise(const Case& c) {
 }
 
 void check_conv(const Case& c) {
-  require(is_byte(c.a.type) && is_byte(c.b.type), "a convolution takes u8 or s8");
   require(c.a.col_stride == 1, "a convolution's input has its channels together: use 'r n'");
   require(c.b.row_stride == 1 && c.b.col_stride == std::max<int64_t>(c.k, 1),
           "a convolution's filter is dense, by output channel: use transb t and ldb '-'");
   check_weights(c);
-  check_pair("a_scale", c.a_scale, "a_zp", c.a_zero_point, {GEMM8_SCALAR}, c);
-  const Convolution& conv = c.conv;
-  require(conv.pad_top + conv.pad_left + conv.pad_bottom + conv.pad_right == 0 ||
-              layout::holds(c.a.type, c.a_zero_point.value.value_or(0)),
-          "with padding, a_zp must lie within the input's type");
+  check_operand("a_scale", c.a_scale, {GEMM8_SCALAR}, c);
+  check_pair("a_scale", c.a_scale, "a_zp", c.a_zero_point, {GEMM8_SCALAR, GEMM8_PER_COLUMN}, c);
+  check_quantization("a_quant", c.a_quantization, c.a_scale, c.a_zero_point, GEMM8_PER_ROW);
+  check_quantization("b_quant", c.b_quantization, c.b_scale, c.b_zero_point, GEMM8_PER_COLUMN);
+  const Operand& zp = c.a_zero_point;
+  require(is_byte(c.a.type) || (zp.form != GEMM8_PER_COLUMN &&
+                                layout::holds(c.a_quantization.type, zp.value.value_or(0))),
+          "a float input's a_zp must be a scalar within the type that it is quantized to");
 }
 
 }  // namespace
@@ -222,19 +224,25 @@ void check_conv(const Case& c) {
 Shape patch_matrix(const Convolution& conv, int64_t out_channels) {
   require(conv.in_channels % conv.groups == 0 && out_channels % conv.groups == 0,
           "groups must divide the input channels and n");
-  const auto output_size = [](int64_t padded, int64_t kernel, int64_t stride, int64_t dilation) {
+  Shape patches{conv.batch, conv.in_channels / conv.groups};
+  int64_t pixels = conv.batch;
+  const auto add_axis = [&](int64_t size, int64_t pads, int64_t kernel, int64_t stride,
+                            int64_t dilation) {
     const int64_t reach = (kernel - 1) * dilation + 1;
-    require(reach <= padded, "the kernel is larger than the padded input");
-    return (padded - reach) / stride + 1;
+    if (conv.padding != GEMM8_PAD_GIVEN && size > 0) pads = reach - 1;
+    require(reach <= size + pads, "the kernel is larger than the padded input");
+    patches.rows = capped_product(patches.rows, (size + pads - reach) / stride + 1);
+    patches.columns = capped_product(patches.columns, kernel);
+    pixels = capped_product(pixels, size);
   };
-  const int64_t height = output_size(conv.height + conv.pad_top + conv.pad_bottom,
-                                     conv.kernel_height, conv.stride_height, conv.dilation_height);
-  const int64_t width = output_size(conv.width + conv.pad_left + conv.pad_right, conv.kernel_width,
-                                    conv.stride_width, conv.dilation_width);
-  const Shape patches{
-      capped_product(conv.batch, capped_product(height, width)),
-      capped_product(conv.kernel_height * conv.kernel_width, conv.in_channels / conv.groups)};
-  const int64_t pixels = capped_product(conv.batch, conv.height * conv.width);
+  if (conv.has_depth()) {
+    add_axis(conv.depth, conv.pad_front + conv.pad_back, conv.kernel_depth, conv.stride_depth,
+             conv.dilation_depth);
+  }
+  add_axis(conv.height, conv.pad_top + conv.pad_bottom, conv.kernel_height, conv.stride_height,
+           conv.dilation_height);
+  add_axis(conv.width, conv.pad_left + conv.pad_right, conv.kernel_width, conv.stride_width,
+           conv.dilation_width);
   require(std::max({patches.rows, patches.columns, pixels}) <= GEMM8_MAX_DIMENSION,
           "the convolution has more pixels or a longer patch than the limit of ",
           std::to_string(GEMM8_MAX_DIMENSION));

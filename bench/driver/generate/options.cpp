@@ -47,6 +47,7 @@ std::vector<Option> make_options() {
       split(" eltwise eltwise,in_place conv=2x7x6x5,kernel=3x2,pad=1x0x2x1 "
             "conv=1x9x11xN,groups=N,kernel=3x3,pad=1,stride=1x2 "
             "conv=1x12x9x24,groups=2,kernel=2x3,dilation=2x1,stride=2 conv=3x4x5x40 "
+            "conv=2x3x4x5x8,kernel=2x3x2,stride=1x2x1,pad=same conv=3x21x12,kernel=5,pad=4x0 "
             "call=plan call=plan_desc call=gemm batch=3 batch=2x3,b_batch=0 batch=3,a_batch=0 "
             "pointers=3 pointers=2,shared_b pointers=2,more_groups=1x5x19x33/2x1x40x7"),
       split("9-40 1-1 2-8 41-200"),
@@ -64,7 +65,7 @@ std::vector<Option> make_options() {
                "given:u8 given:narrow"),
       key_with("b_quant", "symmetric:per_column symmetric_full asymmetric:per_column given:u8"),
       key_with("a_scale", "scalar per_row per_row:bf16:batch"),
-      key_with("a_zp", "scalar per_row per_row:u8:batch 300 -2147483648"),
+      key_with("a_zp", "scalar per_row per_row:u8:batch per_column 300 -2147483648"),
       key_with("b_scale", "none scalar per_column per_column:f16:batch"),
       key_with("b_zp", "scalar per_column per_column:s8:batch -129"),
       key_with("offset", "scalar per_row per_column per_column:s8"),

@@ -40,14 +40,16 @@ void multiply(const BlockStep& step) {
   const Factors& factors = step.args.factors;
   const Region& block = step.block;
   const auto add = step.a.type == Type::u8 ? add_tap<uint8_t> : add_tap<int8_t>;
+  const std::byte* zero_points = step.args.operands[kRowZeroPoints].data;
   PatchWalk walk(patches, step.a, block.row);
   for (int64_t i = 0; i < block.rows; ++i, walk.advance(1)) {
     auto* sums = reinterpret_cast<uint32_t*>(step.sums.writable_at(i, 0));
+    const auto zero_point = load<uint32_t>(zero_points + i * sizeof(uint32_t));
     if (step.first == 0) std::fill_n(sums, block.columns, 0);
     for (int64_t tap = 0; tap < step.depth; ++tap) {
       // Padding stands for the zero point, so it adds nothing.
       if (walk.is_padding(step.first + tap)) continue;
-      add(walk.pixel(step.first + tap) + block.column, step.a_zero_point,
+      add(walk.pixel(step.first + tap) + block.column, zero_point,
           factors.b + tap * kPanelColumns * sizeof(int16_t), factors.panel_stride, block.columns,
           sums);
     }

@@ -15,6 +15,12 @@ TEST(Layers, MeanWhatTheseRecordsDo) {
       {"--dir=FWD_D --mb=3 --stag=nwc --wtag=owi ic2iw8oc4ow4kw3sw2pw1",
        "r n t n n - 4 - - - - u8s8s32os32:conv=3x1x8x2,kernel=1x3,stride=1x2,pad=0x1x0x0"},
       {"--dir=FWD_I mb1ic2id3ih4iw4oc4kd1kh1kw1", "r n t n r - 4 - - - - u8s8s32os32:conv=3x4x4x2"},
+      {"--dir=FWD_I ic2oc4id5od3kd3sd2pd1",
+       "r n t n r 54 4 54 - - - u8s8s32os32:conv=2x5x5x5x2,kernel=3,stride=2,pad=1"},
+      {"--dir=FWD_I --attr-zero-points=src:per_dim_1 ic2oc4iw5kw3",
+       "r n t n r 6 4 6 - - - u8s8s32os32:conv=2x5x2,kernel=3,a_zp=per_column"},
+      {"--dir=FWD_I --attr-zero-points=src:common:-1 ic2oc4ih5kh3ph1",
+       "r n t n r - 4 - - - - u8s8s32os32:conv=2x5x5x2,kernel=3,pad=1,a_zp=-1"},
       {"--dir=FWD_I --attr-scales=wei:3 --attr-post-ops=add:f32:per_oc+mul:s8:per_tensor "
        "ic2oc4ih5kh1",
        "r n t n r - 4 - - - - u8s8s32os32:conv=2x5x5x2,b_scale=vector,add=vector,mul=matrix:s8"},
@@ -34,12 +40,11 @@ TEST(Layers, WhatIsOutOfScopeIsSkippedByName) {
   const std::pair<std::string, std::string> rows[] = {
       {"--dir=BWD_D ic2oc4ih5kh3", "backward"},
       {"--deconv ic2oc4ih5oh7kh3ph0", "deconvolution"},
-      {"ic2oc4id5kd3", "three dimensions"},
       {"ic2oc4ih9oh2kh3ph0", "negative padding"},
       {"--stag=nchw ic2oc4ih5kh3", "channels-last"},
       {"--dtag=nChw16c ic2oc4ih5kh3", "blocked"},
-      {"--attr-zero-points=src:per_dim_1 ic2oc4ih5kh3", "per channel"},
-      {"--attr-zero-points=src:common:-1 ic2oc4ih5kh3ph1", "outside the input type"},
+      {"--attr-scales=src:per_dim_1 ic2oc4ih5kh3", "input scales"},
+      {"--attr-zero-points=src:per_dim_0 ic2oc4ih5kh3", "by pixel"},
       {"--attr-post-ops=add:f32:per_dim_0 ic2oc4ih5kh3", "only some of"},
       {"--attr-post-ops=dw:k3s1p1:u8 ic2oc4ih5kh1", "post-op"},
       {"--cfg=f32_wino --alg=wino ic2oc4ih5kh3", "float"}};

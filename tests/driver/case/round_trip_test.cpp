@@ -72,6 +72,17 @@ class Draws {
     c_.conv = {below(3), 3 + below(3), 3 + below(3), groups * small(), groups,
                small(),  small(),      small(),      small(),          small(),
                small(),  below(2),     below(2),     below(2),         below(2)};
+    Convolution& conv = c_.conv;
+    if (one_in(2)) {
+      std::tie(conv.depth, conv.kernel_depth, conv.stride_depth, conv.dilation_depth,
+               conv.pad_front, conv.pad_back) =
+          std::tuple{3 + below(3), small(), small(), small(), below(2), below(2)};
+    }
+    if (one_in(4)) {
+      conv.padding = static_cast<gemm8_padding>(small());
+      conv.pad_front = conv.pad_top = conv.pad_left = 0;
+      conv.pad_back = conv.pad_bottom = conv.pad_right = 0;
+    }
     const Shape patches = patch_matrix(c_.conv, c_.n);
     c_.m = patches.rows;
     c_.k = patches.columns;

@@ -1,0 +1,26 @@
+// Runs the kernel that turns floats of A into bytes.
+#pragma once
+
+#include "src/execute/job.hpp"
+#include "src/planner/programs.hpp"
+
+namespace gemm8::detail {
+
+// There is a scale and a zero point for each row, or for a sheet one of each.
+inline void quantize_rows(const Job& job, const View& values, const View& result, int64_t rows,
+                          int64_t columns, const float* scales, const int32_t* zero_points) {
+  static constexpr float kNarrowRange[] = {-127, 127};
+  const auto array = [](const void* data) {
+    return OperandArg{static_cast<const std::byte*>(data), 4, 0};
+  };
+  KernelArgs args;
+  args.factors.a = operand_arg(values);
+  args.operands[kQuantized] = operand_arg(result);
+  args.operands[kDivisor] = array(scales);
+  args.operands[kShift] = array(zero_points);
+  args.operands[kLeast] = array(&kNarrowRange[0]);
+  args.operands[kMost] = array(&kNarrowRange[1]);
+  job.kernels.quantize.run(args, rows, columns);
+}
+
+}  // namespace gemm8::detail
