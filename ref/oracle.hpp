@@ -46,6 +46,10 @@ class Oracle {
   ~Oracle();
 
   Verdict check(const gemm8_matmul_desc& desc, const void* before = nullptr);
+  // Grouped weights are given as for gemm8_pack, with a byte to each integer and without a bias.
+  // desc.b.batch_strides counts their matrices.
+  Verdict check(const gemm8_matmul_desc& desc, const gemm8_pack_desc& weights,
+                const void* before = nullptr);
   Verdict check(const gemm8_elementwise_desc& desc, const void* before = nullptr);
   Verdict check(const gemm8_convolution_desc& desc, const void* before = nullptr);
 

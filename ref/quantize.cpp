@@ -17,14 +17,15 @@ int64_t index_in(gemm8_form form, int64_t row, int64_t column, int64_t if_scalar
   return form == GEMM8_PER_ROW ? row : column;
 }
 
-float scale_for(gemm8_range range, float min, float max) {
-  if (range == GEMM8_RANGE_SYMMETRIC) return std::max(max, -min) / 127;
-  if (range == GEMM8_RANGE_SYMMETRIC_FULL) return std::max(max / 127, min / -128);
+// `half` is half of the number of codes: 128 for bytes.
+float scale_for(gemm8_range range, float min, float max, float half) {
+  if (range == GEMM8_RANGE_SYMMETRIC) return std::max(max, -min) / (half - 1);
+  if (range == GEMM8_RANGE_SYMMETRIC_FULL) return std::max(max / (half - 1), min / -half);
   // Halving is exact for numbers so large that their difference overflows.
-  return std::isfinite(max - min) ? (max - min) / 255 : (max / 2 - min / 2) / 127.5F;
+  return std::isfinite(max - min) ? (max - min) / (2 * half - 1) : (max / 2 - min / 2) / (half - 0.5F);
 }
 
-void find_scales(int64_t rows, int64_t columns, const Grid& values, gemm8_range range,
+void find_scales(int64_t rows, int64_t columns, const Grid& values, gemm8_range range, float half,
                  Quantized& result) {
   std::vector<float> min(result.scales.size());
   std::vector<float> max(result.scales.size());
@@ -39,7 +40,7 @@ void find_scales(int64_t rows, int64_t columns, const Grid& values, gemm8_range 
     }
   }
   for (size_t at = 0; at < min.size(); ++at) {
-    const float scale = scale_for(range, min[at], max[at]);
+    const float scale = scale_for(range, min[at], max[at], half);
     result.scales[at] = scale < FLT_MIN ? 1 : scale;
     if (range == GEMM8_RANGE_ASYMMETRIC && scale >= FLT_MIN) {
       result.zero_points[at] = static_cast<int32_t>(std::nearbyint(-min[at] / scale));
@@ -50,7 +51,8 @@ void find_scales(int64_t rows, int64_t columns, const Grid& values, gemm8_range 
 }  // namespace
 
 Quantized quantize(int64_t rows, int64_t columns, const Grid& values, const gemm8_quantization& how,
-                   const Grid& scale, const Grid& zero_point) {
+                   const Grid& scale, const Grid& zero_point, int64_t bits) {
+  const auto half = static_cast<float>(1 << (bits - 1));
   const bool is_given = how.range == GEMM8_RANGE_GIVEN;
   Quantized result;
   result.type = how.range == GEMM8_RANGE_ASYMMETRIC || how.type == GEMM8_U8 ? GEMM8_U8 : GEMM8_S8;
@@ -63,12 +65,12 @@ Quantized quantize(int64_t rows, int64_t columns, const Grid& values, const gemm
     (by_row ? scale.transposed() : scale).read(0, 0, count, result.scales.data());
     (by_row ? zero_point.transposed() : zero_point).read(0, 0, count, result.zero_points.data());
   } else {
-    find_scales(rows, columns, values, how.range, result);
+    find_scales(rows, columns, values, how.range, half, result);
   }
 
   const float limit = how.narrow != 0 ? 127 : kInfinity;
-  const auto low = static_cast<float>(lowest(result.type));
-  const auto high = static_cast<float>(highest(result.type));
+  const float low = result.type == GEMM8_U8 ? 0 : -half;
+  const float high = low + 2 * half - 1;
   result.bytes.resize(rows * columns);
   std::vector<float> line(columns);
   for (int64_t i = 0; i < rows; ++i) {

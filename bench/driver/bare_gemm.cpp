@@ -50,7 +50,7 @@ BareGemm describe(const gemm8_matmul_desc& d, bool may_pack) {
 
 Prepare from_bare_gemm(const std::function<Run(const BareGemm&)>& prepare) {
   return [prepare](Problem& problem, const gemm8_context& given) -> Run {
-    require_support(problem.spec.kind == Kind::gemm, "only products go to this implementation");
+    require_plain_product(problem.spec);
     const gemm8_context context{.size = sizeof context, .num_threads = given.num_threads};
     std::vector<Run> steps;
     for (const Product& product : problem.products) {

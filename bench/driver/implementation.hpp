@@ -21,6 +21,11 @@ inline void require_support(bool is_supported, const char* what_is_lacking) {
   if (!is_supported) throw Unsupported(what_is_lacking);
 }
 
+inline void require_plain_product(const Case& c) {
+  require_support(c.kind == Kind::gemm, "only products go to this implementation");
+  require_support(!has_k_groups(c), "groups along K do not go to this implementation");
+}
+
 // Writes the problem's outputs, as often as it is called. It may refer to the problem.
 using Run = std::function<void()>;
 

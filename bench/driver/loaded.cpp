@@ -35,7 +35,7 @@ void check_status(gemm8_status status) {
 
 Prepare from_matmul(decltype(&gemm8_impl_matmul) matmul) {
   return [matmul](Problem& problem, const gemm8_context& context) -> Run {
-    require_support(problem.spec.kind == Kind::gemm, "only products go to this implementation");
+    require_plain_product(problem.spec);
     return [matmul, &problem, context] {
       for (const Product& product : problem.products) check_status(matmul(&product.desc, &context));
     };

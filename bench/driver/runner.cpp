@@ -30,7 +30,10 @@ ref::Verdict consult(ref::Oracle& oracle, const Problem& problem) {
   if (problem.spec.kind == Kind::conv) return oracle.check(problem.convolution, before(0));
   ref::Verdict total;
   for (size_t i = 0; i < problem.products.size(); ++i) {
-    ref::Verdict verdict = oracle.check(problem.products[i].desc, before(i));
+    const Product& product = problem.products[i];
+    ref::Verdict verdict = problem.spec.b_format
+                               ? oracle.check(product.desc, product.grouped, before(i))
+                               : oracle.check(product.desc, before(i));
     if (verdict.first_wrong) verdict.first_wrong->batch += static_cast<int64_t>(i);
     total += verdict;
   }

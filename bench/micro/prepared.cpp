@@ -25,15 +25,18 @@ Run runner(const std::shared_ptr<gemm8_plan>& plan, const std::shared_ptr<Packed
   };
 }
 
-Run prepare_one(gemm8_matmul_desc desc, const gemm8_context& context, bool pack) {
-  const auto weights = std::make_shared<Packed>();
-  if (pack) {
-    *weights = Packed::pack(desc.k, desc.n, desc.b);
+Run prepare_product(gemm8_matmul_desc desc, const gemm8_context& context, Packed packed) {
+  const auto weights = std::make_shared<Packed>(std::move(packed));
+  if (weights->get() != nullptr) {
     desc.b = {};
     desc.packed_b = weights->get();
   }
   return runner(make_plan(gemm8_plan_create, desc, context), weights, desc.m, desc.a.data,
                 desc.c.data);
+}
+
+Run prepare_one(const gemm8_matmul_desc& desc, const gemm8_context& context, bool pack) {
+  return prepare_product(desc, context, pack ? Packed::pack(desc.k, desc.n, desc.b) : Packed());
 }
 
 Run prepare_one(const gemm8_elementwise_desc& desc, const gemm8_context& context, bool /*pack*/) {
@@ -57,6 +60,11 @@ Run prepare_one(gemm8_convolution_desc desc, const gemm8_context& context, bool 
 Run prepare(const Workload::Desc& desc, int threads, bool pack) {
   const gemm8_context context = {.size = sizeof context, .num_threads = threads};
   return std::visit([&](const auto& one) { return prepare_one(one, context, pack); }, desc);
+}
+
+Run prepare(const gemm8_matmul_desc& desc, const gemm8_pack_desc& weights, int threads) {
+  return prepare_product(desc, {.size = sizeof(gemm8_context), .num_threads = threads},
+                         Packed(weights));
 }
 
 }  // namespace gemm8::bench

@@ -9,5 +9,7 @@ namespace gemm8::bench {
 
 // A product runs through a plan. With `pack`, weights are packed here and not at each call.
 std::function<void()> prepare(const Workload::Desc& desc, int threads, bool pack = true);
+std::function<void()> prepare(const gemm8_matmul_desc& desc, const gemm8_pack_desc& weights,
+                              int threads);
 
 }  // namespace gemm8::bench

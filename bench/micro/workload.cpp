@@ -5,6 +5,7 @@
 #include <cstring>
 #include <new>
 
+#include "bench/common/gguf_tensor.hpp"
 #include "bench/common/random.hpp"
 #include "gemm8/gemm8.hpp"
 
@@ -61,7 +62,9 @@ Buffer random_values(int64_t count, gemm8_type type, Fill fill, uint64_t seed) {
 }
 
 Workload::Workload(const Work& work) : work_(work) {
-  if (work.kind == Kind::kMatmul) desc_ = make_matmul();
+  const bool is_grouped = !work.weights.empty();
+  if (is_grouped) grouped_ = gguf_block() != nullptr ? make_gguf_tensor() : make_four_bit_source();
+  if (work.kind == Kind::kMatmul) desc_ = is_grouped ? make_grouped_matmul() : make_matmul();
   if (work.kind == Kind::kElementwise) desc_ = make_elementwise();
   if (work.kind == Kind::kConvolution) desc_ = make_convolution();
 }
@@ -84,6 +87,61 @@ gemm8_matmul_desc Workload::make_matmul() {
       .c = {c_.data(), work_.c_type, ldc, 1},
       .b_scale = make_scale(spread_of_sums(work_, work_.k)),
       .epilogue = make_epilogue(work_.m)};
+}
+
+const ref::GgufBlock* Workload::gguf_block() const {
+  const auto found = std::ranges::find(ref::gguf_blocks(), work_.weights, &ref::GgufBlock::type);
+  return found != ref::gguf_blocks().end() ? &*found : nullptr;
+}
+
+gemm8_matmul_desc Workload::make_grouped_matmul() {
+  a_ = random_floats(work_.m * work_.k, 0, 1, 1);
+  c_ = Buffer(work_.m * work_.n * sizeof(float));
+  operations_ = 2.0 * work_.m * work_.n * work_.k;
+  return {.size = sizeof(gemm8_matmul_desc),
+          .m = work_.m,
+          .n = work_.n,
+          .k = work_.k,
+          .a = {a_.data(), GEMM8_F32},
+          .c = {c_.data(), GEMM8_F32}};
+}
+
+gemm8_pack_desc Workload::make_gguf_tensor() {
+  constexpr double kTrainedWeights = 0.02;
+  const GgufDraw draw(*gguf_block(), work_.fill, kTrainedWeights);
+  const size_t row_bytes = draw.row_bytes(work_.k);
+  b_ = Buffer(work_.n * row_bytes);
+  for (int64_t j = 0; j < work_.n; ++j) {
+    draw.draw_row(b_.as().subspan(j * row_bytes, row_bytes), Key(2) / j);
+  }
+  return {.size = sizeof(gemm8_pack_desc),
+          .k = work_.k,
+          .n = work_.n,
+          .b = {b_.data()},
+          .gguf_type = work_.weights.c_str(),
+          .gguf_bytes = b_.size()};
+}
+
+// With the groups that each usually has. Any bytes are codes.
+gemm8_pack_desc Workload::make_four_bit_source() {
+  const bool is_nbits = work_.weights == "nbits";
+  const int64_t k_group = is_nbits ? 32 : 128;
+  const int64_t groups = work_.k / k_group;
+  b_ = random_values(work_.k * work_.n / 2, GEMM8_U8, work_.fill, 2);
+  scale_ = random_floats(groups * work_.n, 0.01, 0.005, 3);
+  const int64_t by_columns = is_nbits ? 1 : 0;
+  static constexpr int32_t kMiddle = 8;
+  return {.size = sizeof(gemm8_pack_desc),
+          .k = work_.k,
+          .n = work_.n,
+          .b = {b_.data(), GEMM8_U8, by_columns, by_columns * work_.k},
+          .scale = {scale_.data(), GEMM8_F32, GEMM8_MATRIX, by_columns, by_columns * groups},
+          .zero_point = {&kMiddle, GEMM8_S32, GEMM8_SCALAR},
+          .k_group = k_group,
+          .bits = 4,
+          .code_layout = is_nbits                  ? GEMM8_CODES_DENSE
+                         : work_.weights == "gptq" ? GEMM8_CODES_GPTQ
+                                                   : GEMM8_CODES_AWQ};
 }
 
 gemm8_elementwise_desc Workload::make_elementwise() {

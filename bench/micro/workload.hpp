@@ -6,11 +6,13 @@
 #include <cstdlib>
 #include <memory>
 #include <span>
+#include <string>
 #include <variant>
 #include <vector>
 
 #include "bench/common/fill.hpp"
 #include "gemm8/gemm8.h"
+#include "ref/grouped.hpp"
 
 namespace gemm8::bench {
 
@@ -32,7 +34,7 @@ class Buffer {
   size_t size_ = 0;
 };
 
-enum class Kind { kMatmul, kElementwise, kConvolution };
+enum class Kind { kMatmul, kElementwise, kConvolution, kImport };
 
 // All but the first start with a scale and a bias per column.
 enum class Fusion { kNone, kBias, kRelu, kResidual, kGeluClip };
@@ -52,6 +54,9 @@ struct Work {
   gemm8_type c_type = GEMM8_F32;
   Fusion fusion = Fusion::kBias;
   Fill fill = Fill::full;
+  // Grouped ones: a GGUF type, or for an import also nbits, gptq or awq. A and C are then dense
+  // f32, and there is no epilogue.
+  std::string weights;
 };
 
 class Workload {
@@ -64,6 +69,9 @@ class Workload {
   // With plain weights.
   [[nodiscard]] const Desc& desc() const { return desc_; }
   [[nodiscard]] const gemm8_matmul_desc& matmul() const { return std::get<0>(desc_); }
+  // Of grouped weights, which desc() leaves out. The block is null unless they are a GGUF tensor.
+  [[nodiscard]] const gemm8_pack_desc& grouped() const { return grouped_; }
+  [[nodiscard]] const ref::GgufBlock* gguf_block() const;
   [[nodiscard]] const Buffer& input() const { return a_; }
   [[nodiscard]] const Buffer& weights() const { return b_; }
   [[nodiscard]] const Buffer& output() const { return c_; }
@@ -72,6 +80,9 @@ class Workload {
 
  private:
   gemm8_matmul_desc make_matmul();
+  gemm8_matmul_desc make_grouped_matmul();
+  gemm8_pack_desc make_gguf_tensor();
+  gemm8_pack_desc make_four_bit_source();
   gemm8_elementwise_desc make_elementwise();
   gemm8_convolution_desc make_convolution();
   gemm8_operand make_scale(double spread_of_sums);
@@ -82,6 +93,7 @@ class Workload {
   std::vector<gemm8_post_op> post_ops_;
   double operations_ = 0;
   Desc desc_;
+  gemm8_pack_desc grouped_{};
 };
 
 // `count` values of u8, s8, s32 or f32. The wide types hold the values that s8 would.

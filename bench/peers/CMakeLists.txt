@@ -45,6 +45,10 @@ find_packaged(aocl aoclda.libs/libblis-mt-*.so.*)
 find_packaged(torch torch)
 file(CREATE_LINK ${onnxruntime} ${overrides}/libonnxruntime.so.1 SYMBOLIC)
 find_package(nlohmann_json REQUIRED)
+cmake_path(SET ggml NORMALIZE ${GEMM8_PEERS_DIR}/../ggml)
+if(NOT EXISTS ${ggml}/source/ggml/include/ggml.h)
+  message(FATAL_ERROR "${ggml} has no ggml.h; run scripts/setup ggml")
+endif()
 
 add_library(gemm8_fbgemm MODULE adapters/fbgemm.cpp)
 target_include_directories(gemm8_fbgemm PRIVATE ${PROJECT_SOURCE_DIR})
@@ -55,11 +59,15 @@ target_link_libraries(gemm8_fbgemm PRIVATE -ltorch_cpu -lc10 gemm8 OpenMP::OpenM
 target_link_options(gemm8_fbgemm PRIVATE -L${torch}/lib LINKER:--no-as-needed,-rpath,${torch}/lib)
 
 add_executable(gemm8_peers
-  adapters/aocl.cpp adapters/onnxruntime.cpp contenders.cpp judge.cpp limits.cpp main.cpp race.cpp)
+  adapters/aocl.cpp adapters/ggml.cpp adapters/onednn_grouped.cpp adapters/onnxruntime.cpp
+  adapters/plain_blocks.cpp contenders.cpp judge.cpp limits.cpp main.cpp race.cpp)
 add_dependencies(gemm8_peers gemm8_fbgemm)
-target_compile_definitions(gemm8_peers PRIVATE GEMM8_FBGEMM_MODULE="$<TARGET_FILE:gemm8_fbgemm>")
+target_compile_definitions(gemm8_peers PRIVATE GEMM8_FBGEMM_MODULE="$<TARGET_FILE:gemm8_fbgemm>"
+  GEMM8_GGML_DIR="${ggml}")
 target_include_directories(gemm8_peers SYSTEM PRIVATE
-  ${GEMM8_PEERS_DIR}/onnxruntime-headers/include/onnxruntime/core/session)
+  ${GEMM8_PEERS_DIR}/onnxruntime-headers/include/onnxruntime/core/session ${ggml}/source/ggml/include)
+set_source_files_properties(adapters/onednn_grouped.cpp PROPERTIES
+  COMPILE_OPTIONS "-isystem;${GEMM8_PEERS_DIR}/include")
 target_link_libraries(gemm8_peers PRIVATE gemm8_adapters gemm8_workloads gemm8_ref
   nlohmann_json::nlohmann_json ${onnxruntime} OpenMP::OpenMP_CXX ${aocl} ${CMAKE_DL_LIBS})
 # AOCL finds its OpenMP runtime through the program's path, and only the older kind is inherited.

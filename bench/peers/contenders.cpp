@@ -5,8 +5,10 @@
 #include "bench/micro/prepared.hpp"
 #include "bench/peers/adapters/aocl.hpp"
 #include "bench/peers/adapters/fbgemm.hpp"
+#include "bench/peers/adapters/ggml.hpp"
 #include "bench/peers/adapters/mkl.hpp"
 #include "bench/peers/adapters/onednn.hpp"
+#include "bench/peers/adapters/onednn_grouped.hpp"
 #include "bench/peers/adapters/onnxruntime.hpp"
 
 namespace gemm8::peers {
@@ -23,14 +25,39 @@ const Fbgemm& fbgemm() {
   return *adapter;
 }
 
+Call grouped_call(const bench::Workload& workload, const std::string& name, const std::string& route,
+                  const Options& options) {
+  const gemm8_pack_desc& weights = workload.grouped();
+  if (workload.work().kind == bench::Kind::kImport) {
+    require(name == "gemm8", "only gemm8's packing is timed");
+    return {[weights] { const Packed packed(weights); }};
+  }
+  const gemm8_matmul_desc& desc = workload.matmul();
+  if (name == "gemm8") return {bench::prepare(desc, weights, options.threads)};
+  if (name == "ggml") {
+    require(!is_capped || gemm8_get_isa() == GEMM8_ISA_AVX2, "it is not built for this ISA");
+    return ggml::prepare(desc, weights, options);
+  }
+  if (name == "onednn") {
+    return route == "floats" ? onednn::prepare_decompressing(desc, weights, options)
+                             : onednn::prepare_quantized(desc, weights, options);
+  }
+  require(name == "onnxruntime", "its adapter takes no grouped weights");
+  require(!is_capped, "its ISA cannot be capped");
+  return onnxruntime::prepare(desc, weights, options);
+}
+
 Call library_call(const bench::Workload& workload, const std::string& name,
                   const std::string& route, int threads) {
   static const std::map<std::string, Weights> routes = {{"packed", Weights::kPacked},
                                                         {"unfused", Weights::kPacked},
+{"floats", Weights::kPacked},
                                                         {"transposed", Weights::kTransposed},
                                                         {"plain", Weights::kAsGiven},
                                                         {"gemm", Weights::kAsGiven}};
   const Options options = {threads, routes.at(route), route != "unfused"};
+  if (!workload.work().weights.empty()) return grouped_call(workload, name, route, options);
+  require(name != "ggml", "only GGUF tensors go to this peer");
   const bench::Workload::Desc& any = workload.desc();
   if (name == "gemm8") return {bench::prepare(any, threads, options.weights != Weights::kAsGiven)};
   if (name == "onednn" && route != "gemm") {
@@ -62,13 +89,14 @@ void cap_all(gemm8_isa isa) {
   throw_on_error(gemm8_set_max_isa(isa));
   onednn::cap_isa(isa);
   mkl::cap_isa(isa);
+  if (isa == GEMM8_ISA_AVX2) ggml::choose_build("avx2");
   fbgemm().cap_isa(isa);
 }
 
 std::map<std::string, std::string> versions() {
   return {{"gemm8", gemm8_version()}, {"onednn", onednn::version()},
           {"mkl", mkl::version()},    {"onnxruntime", onnxruntime::version()},
-          {"aocl", aocl::version()},  {"fbgemm", fbgemm().version}};
+          {"aocl", aocl::version()},  {"fbgemm", fbgemm().version}, {"ggml", ggml::version()}};
 }
 
 Contender enter(const bench::Workload& workload, const std::string& name, const std::string& route,

@@ -20,9 +20,10 @@ struct Contender {
 void cap_all(gemm8_isa isa);
 std::map<std::string, std::string> versions();
 
-// The names are gemm8, onednn, onednn_1x1, mkl, onnxruntime, aocl and fbgemm, and the limits dot,
-// read and memcpy. The routes are packed, transposed and plain, for the weights; gemm, for
-// dnnl_gemm_u8s8s32; and unfused, for a packed product that gemm8's pass follows.
+// The names are gemm8, onednn, onednn_1x1, mkl, onnxruntime, aocl, fbgemm and ggml, and the limits
+// dot, read and memcpy. The routes are packed, transposed and plain, for the weights; gemm, for
+// dnnl_gemm_u8s8s32; unfused, for a packed product that gemm8's pass follows; and floats, for
+// grouped weights that oneDNN turns into floats.
 Contender enter(const bench::Workload& workload, const std::string& name, const std::string& route,
                 int threads);
 

@@ -41,6 +41,7 @@ Implementation implementation(const char* name, PrepareCalls prepare, void (*cap
 
 std::vector<Call> each_product(const Problem& problem, const Options& options,
                                Call (*prepare)(const gemm8_matmul_desc&, const Options&)) {
+  require_plain_product(problem.spec);
   std::vector<Call> calls;
   calls.reserve(problem.products.size());
   for (const Product& product : problem.products) calls.push_back(prepare(product.desc, options));

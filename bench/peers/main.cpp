@@ -22,7 +22,8 @@ bench::Work work_from(const json& spec) {
       {"u8", GEMM8_U8}, {"s8", GEMM8_S8}, {"s32", GEMM8_S32}, {"f32", GEMM8_F32}};
   static const std::map<std::string, Kind> kinds = {{"matmul", Kind::kMatmul},
                                                     {"elementwise", Kind::kElementwise},
-                                                    {"convolution", Kind::kConvolution}};
+                                                    {"convolution", Kind::kConvolution},
+{"import", Kind::kImport}};
   static const std::map<std::string, Fusion> fusions = {{"none", Fusion::kNone},
                                                         {"bias", Fusion::kBias},
                                                         {"relu", Fusion::kRelu},
@@ -41,7 +42,8 @@ bench::Work work_from(const json& spec) {
           .b_type = types.at(spec.at("b_type")),
           .c_type = types.at(spec.at("c_type")),
           .fusion = fusions.at(spec.at("fusion")),
-          .fill = spec.at("data") == "bell" ? bench::Fill::bell : bench::Fill::full};
+          .fill = spec.at("data") == "bell" ? bench::Fill::bell : bench::Fill::full,
+          .weights = spec.at("weights")};
 }
 
 gemm8_isa isa_named(const std::string& name) {
@@ -65,7 +67,7 @@ json describe_host(gemm8_isa best_isa) {
 }
 
 // Makes the first call, which also warms the contender up, and says what it showed.
-json first_call(const std::string& name, const Call& call, Judge* judge) {
+json first_call(const bench::Workload& workload, const std::string& name, const Call& call, Judge* judge) {
   json result = {{"method", call.method}};
   if (judge == nullptr) {
     call.run();
@@ -74,7 +76,9 @@ json first_call(const std::string& name, const Call& call, Judge* judge) {
   } else if (const auto wrong = judge->leniently(call.run)) {
     result["wrong"] = *wrong;
   }
-  if (name == "gemm8") {
+  if (name == "gemm8" && workload.work().kind == Kind::kImport) {
+    result["source_bytes"] = workload.weights().size();
+  } else if (name == "gemm8") {
     Sized<gemm8_call_info> info;
     throw_on_error(gemm8_get_last_call(&info));
     result["method"] = info.method;
@@ -108,8 +112,8 @@ json answer(const json& request) {
       const Contender contender = enter(workloads.at(work), name, entry.at("route"), threads);
       // A win over a loop that exists only to be correct would swell the means and say nothing.
       peers::require(!contender.call.method.starts_with("ref"), "only a reference loop");
-      const bool judged = request.at("check") && !contender.is_limit;
-      entry.update(first_call(name, contender.call, judged ? &judges[work] : nullptr));
+      const bool judged = request.at("check") && !contender.is_limit && judges[work].can_judge();
+      entry.update(first_call(workloads[work], name, contender.call, judged ? &judges[work] : nullptr));
       runners.push_back({bench::Stopwatch(contender.call.run), contender.pool,
                          work * (GEMM8_MAX_THREADS + 1) + threads, contender.is_limit});
       workloads_per_call.push_back(contender.workloads);

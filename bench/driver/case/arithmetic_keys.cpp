@@ -2,7 +2,6 @@
 #include "bench/driver/case/bare_post_ops.hpp"
 #include "bench/driver/case/keys.hpp"
 #include "bench/driver/case/layout.hpp"
-#include "bench/driver/case/skip_reasons.hpp"
 #include "src/base/words.hpp"
 
 namespace gemm8::driver {
@@ -37,15 +36,26 @@ std::optional<gemm8_form> find_form(std::string_view word, gemm8_form vector) {
   fail_unknown("value of " + std::string(key), part, known);
 }
 
-// AMD's DT.
-gemm8_type parse_type(std::string_view text, gemm8_type default_type) {
-  return text == "na" ? default_type : parse_word("type", text, kTypeWords);
+// B's groups are those of its format. A's may be others.
+KGroups parse_groups(std::string_view key, std::optional<std::string_view> size, gemm8_form form,
+                     KAxis axis, const Case& c) {
+  if (!size) {
+    const bool takes_those_of_b = form == GEMM8_MATRIX && axis != KAxis::none && c.b_format;
+    return takes_those_of_b ? KGroups{c.b_format.k_group, axis} : KGroups{};
+  }
+  if (axis != KAxis::columns || c.kind != Kind::gemm) {
+    throw Mistake(std::string(key) + " has a group, which is for a product's a_scale or a_zp");
+  }
+  if (form != GEMM8_MATRIX && form != GEMM8_PER_COLUMN) {
+    throw Mistake(std::string(key) + " has a group, so it must be matrix or per_column");
+  }
+  return {parse_integer("a group", *size, 1, GEMM8_MAX_DIMENSION), axis};
 }
 
 void place_operand(Operand& operand, std::string_view key, std::optional<std::string_view> strides,
                    std::optional<std::string_view> batch, const Case& c) {
   if (operand.form == GEMM8_MATRIX) {
-    Matrix matrix = layout::dense_like_c(c);
+    Matrix matrix = layout::usual_strides(operand, c);
     if (strides) parse_strides(key, *strides, matrix);
     operand.row_stride = matrix.row_stride;
     operand.col_stride = matrix.col_stride;
@@ -61,7 +71,7 @@ void place_operand(Operand& operand, std::string_view key, std::optional<std::st
 }
 
 Quantization parse_quantization(const char* key, Keys& keys, gemm8_type source, bool has_scale,
-                                gemm8_form vector) {
+                                gemm8_form vector, bool is_grouped) {
   const auto text = keys.take_value(key);
   if (!layout::is_float(source)) {
     if (text) throw Mistake(std::string(key) + " is for a float operand of a product");
@@ -88,7 +98,10 @@ Quantization parse_quantization(const char* key, Keys& keys, gemm8_type source, 
   }
   const gemm8_range found = type == GEMM8_U8 ? GEMM8_RANGE_ASYMMETRIC : GEMM8_RANGE_SYMMETRIC;
   result.range = range.value_or(has_scale ? GEMM8_RANGE_GIVEN : found);
-  result.form = form.value_or(result.range == GEMM8_RANGE_GIVEN ? 0 : GEMM8_SCALAR);
+  // With grouped weights, a bare a_quant is still one scale in all.
+  const bool is_along_k = is_grouped && (!text || vector == GEMM8_PER_COLUMN);
+  const gemm8_form found_form = is_along_k ? GEMM8_MATRIX : GEMM8_SCALAR;
+  result.form = form.value_or(result.range == GEMM8_RANGE_GIVEN ? 0 : found_form);
   result.type = type.value_or(result.range == GEMM8_RANGE_ASYMMETRIC ? GEMM8_U8 : GEMM8_S8);
   return result;
 }
@@ -125,7 +138,7 @@ PostOp parse_post_op(const detail::PostOpRow& word, const Key& key, const Case& 
 PostOp amd_matrix_op(const Key& key, const Case& c) {
   gemm8_type type = c.c.type == GEMM8_S8 ? GEMM8_S8 : GEMM8_S32;
   if (c.kind == Kind::eltwise) type = c.a.type;
-  if (key.value) type = parse_type(*key.value, type);
+  if (key.value) type = parse_amd_type(*key.value, type);
   return {.op = key.name == "matrix_add" ? GEMM8_OP_ADD : GEMM8_OP_MUL,
           .operand = parse_operand(key.name, "matrix", {type}, c),
           .operand2 = scalar(kAmdMatrixScale)};
@@ -162,33 +175,17 @@ std::optional<PostOp> read_scale_step(Keys& keys, bool is_implied, const Case& c
   const PostOp step{
       .op = GEMM8_OP_SCALE_SHIFT,
       .operand = parse_operand("scale", scale.value_or("vector"),
-                               {parse_type(scale_type.value_or("na"), GEMM8_F32)}, c),
+                               {parse_amd_type(scale_type.value_or("na"), GEMM8_F32)}, c),
       .operand2 = parse_operand("zp", zp.value_or(scale == "none" ? "none" : "vector"),
-                                {parse_type(zp_type.value_or("na"), scale_step_zp_type(c))}, c)};
+                                {parse_amd_type(zp_type.value_or("na"), scale_step_zp_type(c))}, c)};
   return step.operand || step.operand2 ? std::optional(step) : std::nullopt;
 }
 
-// AMD's scales for groups along K. A single group is a scale per row and one per column.
-void read_group_keys(Keys& keys, Case& c) {
-  const auto skip = [&](const char* reason) {
-    if (c.skip.empty()) c.skip = reason;
-  };
-  const int64_t group_size = keys.take_integer("group_size", 0, GEMM8_MAX_DIMENSION, 0);
-  if (group_size > 0 && group_size < c.k) skip(skip_reason::kScalesAlongK);
-  if (const auto text = keys.take_value("sym_quant_sf")) {
-    if (c.a_scale || c.b_scale) throw Mistake("sym_quant_sf sets a_scale and b_scale already");
-    const gemm8_type type = parse_type(*text, GEMM8_F32);
-    c.a_scale = {GEMM8_PER_ROW, type};
-    c.b_scale = {GEMM8_PER_COLUMN, type};
-  }
-  for (const char* key : {"pre_op_scale", "pre_op_zp", "pre_op_scale_type"}) {
-    if (const auto text = keys.take_value(key); text && parse_operand(key, *text, {}, c)) {
-      skip(skip_reason::kNarrowIntegers);
-    }
-  }
-}
-
 }  // namespace
+
+gemm8_type parse_amd_type(std::string_view text, gemm8_type default_type) {
+  return text == "na" ? default_type : parse_word("type", text, kTypeWords);
+}
 
 void apply_alpha_and_beta(float alpha, float beta, Case& c) {
   if (alpha != 1) {
@@ -198,7 +195,7 @@ void apply_alpha_and_beta(float alpha, float beta, Case& c) {
     if (!c.a_scale) c.a_scale = scalar(1);
     if (c.a_scale.value) *c.a_scale.value *= alpha;
   }
-  const bool sums_integers = c.kind != Kind::eltwise || layout::is_integer(c.a.type);
+  const bool sums_integers = c.kind == Kind::eltwise ? layout::is_integer(c.a.type) : !has_k_groups(c);
   if (beta == 1 && alpha == 1 && c.c.type == GEMM8_S32 && sums_integers && !c.accumulate) {
     c.accumulate = true;
   } else if (beta != 0) {
@@ -212,6 +209,7 @@ Operand parse_operand(std::string_view key, std::string_view text, OperandDefaul
   std::optional<int32_t> type;
   std::optional<std::string_view> strides;
   std::optional<std::string_view> batch;
+  std::optional<std::string_view> group;
   Operand operand;
   for (const std::string_view part : split(text, ':')) {
     std::string_view argument = part;
@@ -222,18 +220,20 @@ Operand parse_operand(std::string_view key, std::string_view text, OperandDefaul
       set_once(strides, argument, key, "strides");
     } else if (word == "batch") {
       set_once(batch, argument, key, "batch strides");
+    } else if (word == "group") {
+      set_once(group, argument, key, "group");
     } else if (const auto as_form = find_form(part, defaults.vector)) {
       set_once(form, *as_form, key, "form");
     } else if (part == "na" || find_word(part, kTypeWords)) {
-      set_once(type, parse_type(part, defaults.type), key, "type");
+      set_once(type, parse_amd_type(part, defaults.type), key, "type");
     } else if (const auto as_number = to_number(part)) {
       set_once(operand.value, *as_number, key, "value");
     } else {
-      fail_unknown_part(key, part, {"na", "strides", "batch"});
+      fail_unknown_part(key, part, {"na", "strides", "batch", "group"});
     }
   }
   if (operand.is_c) {
-    if (form || strides || batch || operand.value) {
+    if (form || strides || batch || group || operand.value) {
       throw Mistake(std::string(key) + " is C itself, so only its type can be given");
     }
     return {GEMM8_MATRIX,
@@ -248,7 +248,9 @@ Operand parse_operand(std::string_view key, std::string_view text, OperandDefaul
     if (text != "none") throw Mistake(std::string(key) + " is 'none', and can be nothing else");
     return {};
   }
-  operand.form = form.value_or(operand.value ? GEMM8_SCALAR : defaults.vector);
+  const gemm8_form usual = operand.value ? GEMM8_SCALAR : defaults.vector;
+  operand.form = form.value_or(group ? GEMM8_MATRIX : usual);
+  operand.groups = parse_groups(key, group, operand.form, defaults.k_axis, c);
   operand.type = type.value_or(defaults.type);
   place_operand(operand, key, strides, batch, c);
   return operand;
@@ -262,11 +264,17 @@ void read_arithmetic_keys(Keys& keys, bool always_scales, Case& c) {
       names_b_scale = names_b_scale || key.member == &Case::b_scale;
     }
   }
-  read_group_keys(keys, c);
+  read_amd_group_keys(keys, c);
+  const WeightFormat& format = c.b_format;
+  const auto is_grouped = static_cast<bool>(format);
+  if (is_grouped && format.gguf == nullptr && layout::is_byte(c.b.type) && !names_b_scale &&
+      !c.b_scale) {
+    c.b_scale = layout::group_matrix(GEMM8_F32, {format.k_group, KAxis::rows}, c);
+  }
   c.a_quantization = parse_quantization("a_quant", keys, c.kind == Kind::eltwise ? 0 : c.a.type,
-                                        static_cast<bool>(c.a_scale), GEMM8_PER_ROW);
+                                        static_cast<bool>(c.a_scale), GEMM8_PER_ROW, is_grouped);
   c.b_quantization =
-      parse_quantization("b_quant", keys, c.b.type, static_cast<bool>(c.b_scale), GEMM8_PER_COLUMN);
+      parse_quantization("b_quant", keys, c.b.type, static_cast<bool>(c.b_scale), GEMM8_PER_COLUMN, is_grouped);
   c.accumulate = keys.take_flag("accumulate");
   c.propagate_nan = keys.take_flag("propagate_nan");
   const float alpha = parse_float("alpha", keys.take_value("alpha").value_or("1"));

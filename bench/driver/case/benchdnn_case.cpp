@@ -1,6 +1,7 @@
 // What one problem of benchdnn computes under one choice of options, as a Case.
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "bench/driver/case/benchdnn_options.hpp"
 #include "bench/driver/case/keys.hpp"
@@ -46,15 +47,17 @@ class Translator {
     if (settings_.has_dropout || settings_.rounds_at_random) skip(skip_reason::kRandom);
     const Parameters& scales = settings_.scales;
     const Parameters& zero_points = settings_.zero_points;
-    c_.a_scale = parameter(scales, kSource, skip_reason::kScalesAlongK);
-    c_.b_scale = parameter(scales, kWeights, skip_reason::kScalesAlongK);
-    c_.a_zero_point = parameter(zero_points, kSource, skip_reason::kZeroPointsAlongK);
-    c_.b_zero_point = parameter(zero_points, kWeights, skip_reason::kZeroPointsAlongK);
+    set_k_group();
+    c_.a_scale = parameter(scales, kSource);
+    c_.b_scale = parameter(scales, kWeights);
+    c_.a_zero_point = parameter(zero_points, kSource);
+    c_.b_zero_point = parameter(zero_points, kWeights);
     set_matrices();
+    if (has_k_groups(c_)) complete_groups();
     if (settings_.bias)
       c_.bias = operand(*settings_.bias, masked(settings_.bias_mask, kDestination));
     if (const auto& scale = settings_.output_scale) {
-      const Operand factor = parameter({std::nullopt, std::nullopt, scale}, kDestination, "");
+      const Operand factor = parameter({std::nullopt, std::nullopt, scale}, kDestination);
       if (factor) c_.post_ops.push_back({.op = GEMM8_OP_SCALE_SHIFT, .operand = factor});
     }
     for (const Step& step : settings_.steps) add_step(step);
@@ -86,16 +89,17 @@ class Translator {
 
   void set_types() {
     const auto& [a, b, c] = settings_.types;
-    if (layout::is_byte(a.type) && layout::is_byte(b.type) && c.type != 0) {
+    if (layout::is_byte(a.type) && layout::is_byte(b.holder()) && c.type != 0) {
       c_.a.type = a.type;
-      c_.b.type = b.type;
+      c_.b.type = b.holder();
+      if (b.bits != 0) c_.b_format.bits = b.bits;
       c_.c.type = c.type;
       return;
     }
     const bool is_float = !a.is_integer || !b.is_integer;
     c_.foreign_type = std::string(a.name) + b.name + (is_float ? "f32o" : "s32o") + c.name;
     if (a.is_integer) skip_for(a);
-    if (b.is_integer) skip_for(b);
+    if (b.is_integer && b.holder() == 0) skip_for(b);
     skip(is_float ? skip_reason::kFloatGemm : skip_reason::kOtherType);
   }
 
@@ -124,6 +128,47 @@ class Translator {
       throw Mistake("the third tensor of " + text() + " must be " + integers_text(result));
     }
     dims_[kDestination] = result;
+  }
+
+  // The K values that share a scale or a zero point of the source or the weights; 0 if all do.
+  int64_t k_group_of(const std::optional<Parameter>& given, Tensor tensor) const {
+    const size_t axis = tensor == kWeights ? 0 : 1;
+    if (!given || tensor == kDestination || !given->mask.has(rank() - 2 + axis, rank())) return 0;
+    return given->groups[axis] < c_.k ? given->groups[axis] : 0;
+  }
+
+  // gemm8's weights have one size of group, for both their scales and their zero points. Without
+  // such groups, one that spans K is what keeps them under 8 bits, or takes their zero points where
+  // A has groups.
+  void set_k_group() {
+    const auto size_for = [&](Tensor tensor, int64_t bits) {
+      const int64_t size = std::gcd(k_group_of(settings_.scales[tensor], tensor),
+                                    k_group_of(settings_.zero_points[tensor], tensor));
+      if (size % layout::least_group(bits) != 0) skip(skip_reason::kOddGroups);
+      return size;
+    };
+    WeightFormat& format = c_.b_format;
+    const bool a_has_groups = size_for(kSource, 8) > 0;
+    format.k_group = size_for(kWeights, format.bits);
+    if (!format && (format.bits < 8 || (a_has_groups && settings_.zero_points[kWeights]))) {
+      format.k_group = std::clamp<int64_t>(c_.k, 1, GEMM8_MAX_DIMENSION);
+    }
+    if (!c_.skip.empty()) format.k_group = 0;
+  }
+
+  void complete_groups() {
+    const auto limit = [&](const Operand& zero_point, double least, double most) {
+      const double value = zero_point.value.value_or(0);
+      if (value < least || value > most) skip(skip_reason::kFarZeroPoint);
+    };
+    limit(c_.a_zero_point, -kMaxZeroPointWithGroups, kMaxZeroPointWithGroups);
+    if (!c_.b_format) return;
+    const int least = layout::codes_of(c_.b.type, c_.b_format.bits).least;
+    limit(c_.b_zero_point, least, least + UINT8_MAX);
+    if (!c_.b_scale) c_.b_scale = {.form = GEMM8_SCALAR, .type = GEMM8_F32, .value = 1};
+    if (layout::is_integer(c_.b_scale.type)) skip(skip_reason::kInvalid);
+    if (c_.b_format.bits < 8) c_.b_format.code_layout = GEMM8_CODES_DENSE;
+    c_.weights = Weights::packed;
   }
 
   Sizes strides_of(const Sizes& dims, const Tag& tag, const Sizes& given) {
@@ -218,23 +263,41 @@ class Translator {
     return result;
   }
 
-  Operand parameter(const Parameters& parameters, Tensor tensor, const char* varies_along_k) {
+  // A matrix with a value for each group, even where benchdnn would share one between lines.
+  Operand group_operand(const DataType& type, const Broadcast& values, Tensor tensor,
+                        int64_t k_group) {
+    skip_for(type);
+    if (type.type == 0) return {};
+    const KGroups groups = tensor == kWeights ? KGroups{c_.b_format.k_group, KAxis::rows}
+                                              : KGroups{k_group, KAxis::columns};
+    Operand result = layout::group_matrix(type.type, groups, c_);
+    result.batch_strides = layout::dense_batch(std::span(values.dims).first(rank() - 2),
+                                               layout::matrix_of(result), layout::shape_of(result, c_));
+    return result;
+  }
+
+  Operand parameter(const Parameters& parameters, Tensor tensor) {
     const std::optional<Parameter>& given = parameters[tensor];
     if (!given) return {};
     Broadcast values = masked(given->mask, tensor);
+    const int64_t k_group = k_group_of(given, tensor);
+    if (k_group > 0 && !c_.skip.empty()) return {};
     for (const size_t axis : {0, 1}) {
       int64_t& size = values.dims[rank() - 2 + axis];
       const bool is_k = tensor == (axis == 0 ? kWeights : kSource);
-      if (!is_k && given->groups[axis] == 1) continue;
+      if (is_k ? k_group > 0 : given->groups[axis] == 1) continue;
       if (size > given->groups[axis]) {
-        skip(is_k ? varies_along_k : skip_reason::kBlockScales);
+        skip(skip_reason::kBlockScales);
         return {};
       }
       size = 1;  // one group spans the dimension
       (axis == 0 ? values.has_rows : values.has_columns) = false;
     }
     if (given->is_found) skip(skip_reason::kBlockScales);
-    Operand result = operand(given->type, values);
+    DataType type = given->type;
+    if (&parameters == &settings_.zero_points) type.type = type.holder();
+    Operand result =
+        k_group > 0 ? group_operand(type, values, tensor, k_group) : operand(type, values);
     if (!result) return result;
     result.value = given->value;
     if (result.value && !layout::holds(result.type, *result.value)) {
@@ -263,8 +326,8 @@ class Translator {
   // benchdnn rounds x * (1 / scale) + zero point, so these are not gemm8's c_scale and c_zp.
   void add_output_step() {
     PostOp step{.op = GEMM8_OP_SCALE_SHIFT,
-                .operand = parameter(settings_.scales, kDestination, ""),
-                .operand2 = parameter(settings_.zero_points, kDestination, "")};
+                .operand = parameter(settings_.scales, kDestination),
+                .operand2 = parameter(settings_.zero_points, kDestination)};
     if (step.operand.value) {
       step.operand.type = GEMM8_F32;
       step.operand.value = *step.operand.value == 0 ? HUGE_VAL : 1 / *step.operand.value;

@@ -145,6 +145,7 @@ class LayerTranslator {
       if (tags[tensor].is_blocked) skip(skip_reason::kBlockedLayout);
       if (!is_channels_last(tags[tensor], has_groups ? 'c' : 'b')) skip(skip_reason::kLayout);
     }
+    if (settings_.types[kWeights].bits != 0) skip(skip_reason::kNarrowIntegers);
     const std::optional<Convolution> conv = geometry();
     Case c = make_case(settings_, product_);
     if (!conv || !c.skip.empty()) return c;

@@ -20,6 +20,13 @@ struct DataType {
   const char* name = "f32";
   gemm8_type type = GEMM8_F32;  // 0 where gemm8 has none
   bool is_integer = false;
+  int bits = 0;  // below 8, of the integers that gemm8 takes as weights
+
+  // What holds the values of weights or of their zero points; 0 where gemm8 has none.
+  gemm8_type holder() const {
+    if (bits == 0) return type;
+    return name[0] == 'u' ? GEMM8_U8 : GEMM8_S8;
+  }
 };
 
 // The order of the dimensions in memory, outermost first.

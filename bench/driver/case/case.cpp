@@ -32,7 +32,7 @@ Case resized(const Case& first, const Group& group) {
   reshape(c.c, {first.m, first.n}, {c.m, c.n});
   layout::for_each_operand(c, [&](Operand& operand) {
     if (operand.form == GEMM8_MATRIX) {
-      set_strides(operand, operand.is_c ? c.c : layout::dense_like_c(c));
+      set_strides(operand, operand.is_c ? c.c : layout::usual_strides(operand, c));
     }
     if (operand.batch_strides.empty()) return;
     operand.batch_strides = layout::dense_batch(
@@ -49,7 +49,7 @@ bool Matrix::operator==(const Matrix& other) const {
 }
 
 bool Operand::operator==(const Operand& other) const {
-  return form == other.form && is_c == other.is_c &&
+  return form == other.form && is_c == other.is_c && groups == other.groups &&
          layout::matrix_of(*this) == layout::matrix_of(other);
 }
 
@@ -69,6 +69,10 @@ Shape shape_of_a(const Case& c) {
 Shape shape_of_b(const Case& c) {
   if (c.kind == Kind::eltwise) return {};
   return {c.k, c.shortlist_from > 0 ? c.shortlist_from : c.n};
+}
+
+bool has_k_groups(const Case& c) {
+  return c.b_format || c.a_scale.groups.size > 0 || c.a_zero_point.groups.size > 0;
 }
 
 std::vector<Case> groups_of(const Case& c) {

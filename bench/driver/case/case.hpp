@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "gemm8/gemm8.h"
+#include "ref/grouped.hpp"
 
 namespace gemm8::driver {
 
@@ -25,6 +26,16 @@ struct Matrix {
   bool operator==(const Matrix& other) const;
 };
 
+// Which way scales or zero points run along K: A's by their columns, and B's by their rows.
+enum class KAxis : uint8_t { none, columns, rows };
+
+struct KGroups {
+  int64_t size = 0;  // the K values that share one element
+  KAxis axis = KAxis::none;
+
+  bool operator==(const KGroups&) const = default;
+};
+
 // A scale, zero point, bias or the like.
 struct Operand {
   gemm8_form form = 0;     // 0: absent
@@ -34,6 +45,7 @@ struct Operand {
   std::vector<int64_t> batch_strides;  // with pointer groups: one, the step to the next member
   std::optional<double> value;         // of every element, to be rounded to `type`. Else drawn
   bool is_c = false;                   // a post-op's matrix that is C itself, with C's strides
+  KGroups groups;                      // of a scale or zero point that varies along K
 
   explicit operator bool() const { return form != 0; }
   bool operator==(const Operand& other) const;
@@ -51,7 +63,8 @@ struct PostOp {
 };
 
 // As gemm8_quantization; all zero for an integer matrix. For a float one `type` is always set, and
-// so is `form` unless the range is given.
+// so is `form` unless the range is given. GEMM8_MATRIX finds a scale for each group of B, or for
+// each span of A.
 struct Quantization {
   gemm8_range range = GEMM8_RANGE_GIVEN;
   gemm8_form form = 0;
@@ -59,6 +72,22 @@ struct Quantization {
   bool narrow = false;
 
   bool operator==(const Quantization&) const = default;
+};
+
+// What a float A gets beside grouped weights, unless the case says otherwise.
+inline constexpr Quantization kBySpan{GEMM8_RANGE_SYMMETRIC, GEMM8_MATRIX, GEMM8_S8};
+
+// As in gemm8_pack_desc. Grouped weights are always packed, with b_scale and b_zero_point.
+struct WeightFormat {
+  int64_t k_group = 0;  // 0: not grouped. Of a GGUF type, its block
+  int64_t bits = 8;     // without groups, this only bounds the values of B
+  bool has_g_idx = false;
+  gemm8_code_layout code_layout = GEMM8_CODES_BYTES;
+  bool has_biased_codes = false;
+  const ref::GgufBlock* gguf = nullptr;  // then B is s8, and its strides mean nothing
+
+  explicit operator bool() const { return k_group > 0; }
+  bool operator==(const WeightFormat&) const = default;
 };
 
 // As in gemm8_convolution_desc. The output channels are Case::n.
@@ -112,6 +141,7 @@ struct Case {
   Kind kind = Kind::gemm;
   int64_t m = 0, n = 0, k = 0;
   Matrix a, b, c;
+  WeightFormat b_format;
   Quantization a_quantization;  // for a float A of a product or a convolution
   Quantization b_quantization;  // for a float B, which is always packed, with pack_operands
   Operand a_scale, a_zero_point, b_scale, b_zero_point;
@@ -134,7 +164,8 @@ struct Case {
 
   Weights weights = Weights::plain;
   // b_scale, b_zero_point and (not for conv) a scalar or per-column bias are packed with B, and
-  // left out of the call. They are the same for every matrix of a batch.
+  // left out of the call. They are the same for every matrix of a batch, but for grouped weights'
+  // scales and zero points.
   bool pack_operands = false;
   // Above 0: B and its packed operands have this many columns, of which gemm8_packed_select takes
   // n drawn ones. Comes with pack_operands, and without a batch or pointer groups.
@@ -163,6 +194,9 @@ struct Shape {
 // The sizes of one A and one B as they are stored: see the table above, and shortlist_from.
 Shape shape_of_a(const Case& c);
 Shape shape_of_b(const Case& c);
+
+// Whether A or B has groups along K, which makes the sum an f32.
+bool has_k_groups(const Case& c);
 
 // One case for each pointer group of the call, the first included, each without more_groups.
 std::vector<Case> groups_of(const Case& c);

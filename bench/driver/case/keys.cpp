@@ -90,7 +90,7 @@ gemm8_type scale_step_zp_type(const Case& c) {
 }
 
 bool implies_b_scale(const Case& c) {
-  return layout::is_byte(c.a.type) && layout::is_byte(c.b.type) && !c.a_scale &&
+  return layout::is_byte(c.a.type) && layout::is_byte(c.b.type) && !c.a_scale && !c.b_format &&
          (c.bias || !c.post_ops.empty());
 }
 

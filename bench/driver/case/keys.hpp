@@ -9,6 +9,7 @@
 namespace gemm8::driver {
 
 inline constexpr std::array kCallWords{"matmul", "plan", "plan_desc", "gemm"};
+inline constexpr std::array kCodeLayoutWords{"bytes", "dense", "gptq", "awq"};
 inline constexpr std::array kWeightsWords{"plain", "packed", "serialized", "mapped"};
 
 struct Key {
@@ -43,6 +44,7 @@ class Keys {
 struct OperandDefaults {
   gemm8_type type = GEMM8_F32;
   gemm8_form vector = GEMM8_PER_COLUMN;  // what "vector" stands for
+  KAxis k_axis = KAxis::none;            // if it may have groups
 };
 
 struct OperandKey {
@@ -53,10 +55,10 @@ struct OperandKey {
 
 // The bias is not here, since its place among the post-ops matters.
 inline constexpr std::array kOperandKeys{
-    OperandKey{"a_scale", &Case::a_scale, {GEMM8_F32, GEMM8_PER_ROW}},
-    OperandKey{"a_zp", &Case::a_zero_point, {GEMM8_S32, GEMM8_PER_ROW}},
-    OperandKey{"b_scale", &Case::b_scale, {}},
-    OperandKey{"b_zp", &Case::b_zero_point, {GEMM8_S32}},
+    OperandKey{"a_scale", &Case::a_scale, {GEMM8_F32, GEMM8_PER_ROW, KAxis::columns}},
+    OperandKey{"a_zp", &Case::a_zero_point, {GEMM8_S32, GEMM8_PER_ROW, KAxis::columns}},
+    OperandKey{"b_scale", &Case::b_scale, {.k_axis = KAxis::rows}},
+    OperandKey{"b_zp", &Case::b_zero_point, {.type = GEMM8_S32, .k_axis = KAxis::rows}},
     OperandKey{"offset", &Case::offset, {GEMM8_S32}},
     OperandKey{"c_scale", &Case::c_scale, {}},
     OperandKey{"c_zp", &Case::c_zero_point, {GEMM8_S32}},
@@ -72,13 +74,18 @@ bool implies_pack_operands(const Case& c);
 // The rest of a case whose sizes, types and strides are set.
 void read_batch_keys(Keys& keys, Case& c);
 void read_call_keys(Keys& keys, Case& c);
+void read_format_keys(Keys& keys, Case& c);
+// AMD's scales for groups along K. A single group is a scale per row and one per column.
+void read_amd_group_keys(Keys& keys, Case& c);
 // Takes all keys that remain, or throws. `always_scales` forces AMD's scale step.
 void read_arithmetic_keys(Keys& keys, bool always_scales, Case& c);
 
 // alpha * A * B + beta * C. Only alpha 1 and beta 1 with an s32 C stay in integers.
 void apply_alpha_and_beta(float alpha, float beta, Case& c);
 
-// "FORM:TYPE:VALUE:strides@RxC:batch@S", with any parts in any order.
+// AMD's DT.
+gemm8_type parse_amd_type(std::string_view text, gemm8_type default_type);
+// "FORM:TYPE:VALUE:group@G:strides@RxC:batch@S", with any parts in any order.
 Operand parse_operand(std::string_view key, std::string_view text, OperandDefaults defaults,
                       const Case& c);
 // "RxC", into the strides of `matrix`.

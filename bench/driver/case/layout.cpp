@@ -57,9 +57,29 @@ Matrix dense(Shape shape, bool column_major) {
   return {.row_stride = std::max<int64_t>(shape.columns, 1), .col_stride = 1};
 }
 
-Matrix dense_like_c(const Case& c) { return dense({c.m, c.n}, is_column_major(c.c, {c.m, c.n})); }
+Matrix usual_strides(const Operand& operand, const Case& c) {
+  if (operand.groups.size > 0) return dense(shape_of(operand, c), false);
+  return dense({c.m, c.n}, is_column_major(c.c, {c.m, c.n}));
+}
+
+Operand group_matrix(gemm8_type type, KGroups groups, const Case& c) {
+  Operand operand{.form = GEMM8_MATRIX, .type = type, .col_stride = 1, .groups = groups};
+  operand.row_stride = usual_strides(operand, c).row_stride;
+  return operand;
+}
+
+Codes codes_of(gemm8_type type, int64_t bits) {
+  const int count = 1 << bits;
+  const int least = type == GEMM8_U8 ? 0 : -count / 2;
+  return {least, least + count - 1};
+}
 
 Shape shape_of(const Operand& operand, const Case& c) {
+  if (const auto [size, axis] = operand.groups; size > 0) {
+    const int64_t groups = (c.k + size - 1) / size;
+    if (axis == KAxis::rows) return {groups, shape_of_b(c).columns};
+    return {operand.form == GEMM8_MATRIX ? c.m : 1, groups};
+  }
   const bool is_matrix = operand.form == GEMM8_MATRIX;
   const int64_t columns = &operand == &c.a_zero_point ? shape_of_a(c).columns : c.n;
   return {is_matrix || operand.form == GEMM8_PER_ROW ? c.m : 1,

@@ -25,8 +25,18 @@ bool is_column_major(const Matrix& matrix, Shape shape);
 
 // Strides that leave no gaps. Only those of the result are set.
 Matrix dense(Shape shape, bool column_major);
-// The same for an m x n operand, which is stored in the order of C.
-Matrix dense_like_c(const Case& c);
+// The same for a matrix operand. One of m x n is stored in the order of C, and any other by rows.
+Matrix usual_strides(const Operand& operand, const Case& c);
+// Scales or zero points for groups along K, with those strides.
+Operand group_matrix(gemm8_type type, KGroups groups, const Case& c);
+
+// The least and greatest integer of a byte type that has only so many bits.
+struct Codes {
+  int least, most;
+};
+Codes codes_of(gemm8_type type, int64_t bits);
+// Divides each group of such integers, unless that covers all of K.
+constexpr int64_t least_group(int64_t bits) { return 32 / bits; }
 
 // An operand as the matrix that it is stored as.
 Shape shape_of(const Operand& operand, const Case& c);

@@ -30,7 +30,10 @@ class Printer {
     const std::string fields = record_fields();
     add_geometry();
     add_batch();
-    add_quantization("a_quant", c_.a_quantization, GEMM8_PER_ROW);
+    add_format();
+    if (!c_.b_format || c_.a_quantization != kBySpan) {
+      add_quantization("a_quant", c_.a_quantization, GEMM8_PER_ROW);
+    }
     add_quantization("b_quant", c_.b_quantization, GEMM8_PER_COLUMN);
     add_operands();
     add_chain();
@@ -122,6 +125,16 @@ class Printer {
     if (!groups.empty()) add("more_groups", groups);
   }
 
+  void add_format() {
+    const WeightFormat& format = c_.b_format;
+    if (format.gguf != nullptr) return add("gguf", format.gguf->type);
+    add_if_set("k_group", format.k_group);
+    if (format.bits != 8) add("bits", std::to_string(format.bits));
+    if (format.has_g_idx) add("g_idx");
+    if (format.code_layout != 0) add("codes", kCodeLayoutWords[format.code_layout]);
+    if (format.has_biased_codes) add("biased_codes");
+  }
+
   void add_quantization(const char* key, const Quantization& quantization, gemm8_form vector) {
     if (quantization.type == 0) return;
     std::string text = detail::kRangeWords[quantization.range];
@@ -138,7 +151,10 @@ class Printer {
     }
     if (operand.is_c) return text;
     if (operand.value) text += ':' + number_text(*operand.value);
-    const Matrix usual = layout::dense_like_c(c_);
+    if (operand.groups.axis == KAxis::columns) {
+      text += ":group@" + std::to_string(operand.groups.size);
+    }
+    const Matrix usual = layout::usual_strides(operand, c_);
     if (operand.form == GEMM8_MATRIX &&
         (operand.row_stride != usual.row_stride || operand.col_stride != usual.col_stride)) {
       text += ":strides@" + list({operand.row_stride, operand.col_stride});

@@ -209,6 +209,8 @@ Case make_case(const Record& record, const RecordType& type, const std::vector<K
   c.c =
       read_matrix(type.c, {c.m, c.n}, by_columns != record.trans_c, record.ldc, keys, "c_strides");
 
+  c.b_format.bits = type.bits;
+  read_format_keys(keys, c);
   read_batch_keys(keys, c);
   read_call_keys(keys, c);
   const Words& amd_passes = all_eltwise_types();

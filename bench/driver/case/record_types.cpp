@@ -31,8 +31,10 @@ std::map<std::string, RecordType, std::less<>> make_known_types() {
         types[name_for(a, b, c)] = {name_for(a, b, c), a, b, c};
       }
     }
-    add_foreign({"f32f32f32", "bf16bf16f32", "f16f16f32"}, kTypeWords[c], skip_reason::kFloatGemm);
-    add_foreign({"u8s4s32", "bf16s4f32"}, kTypeWords[c], skip_reason::kNarrowIntegers);
+    add_foreign({"f32f32f32", "bf16bf16f32", "f16f16f32", "bf16s4f32"}, kTypeWords[c],
+                skip_reason::kFloatGemm);
+    const std::string amds = std::string("u8s4s32o") + kTypeWords[c];
+    types[amds] = {.name = amds, .a = GEMM8_U8, .b = GEMM8_S8, .c = c, .bits = 4};
   }
   for (const char* output : {"s16", "s8", "u8"}) {
     add_foreign({"u8s8s16", "s8s8s16"}, output, skip_reason::kShortSums);
@@ -58,7 +60,8 @@ const Words& all_eltwise_types() {
 
 RecordType parse_record_type(std::string_view name, bool any_name) {
   static const auto kKnown = make_known_types();
-  if (const auto found = kKnown.find(name); found != kKnown.end()) return found->second;
+  const auto found = kKnown.find(name);
+  if (found != kKnown.end() && !(any_name && found->second.bits != 8)) return found->second;
   if (any_name && !name.empty() && name.size() <= kMaxNameBytes && name[0] >= 'a' &&
       name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == std::string_view::npos) {
     return {.name = std::string(name), .skip = skip_reason::kOtherType};

@@ -28,10 +28,19 @@ void require(bool condition, const Parts&... parts) {
   throw Mistake(cause);
 }
 
+// Grouped weights count as they are packed.
+double weight_bytes(const Case& c) {
+  const double bytes = layout::span_bytes(c.b, shape_of_b(c), c.batch_dims);
+  if (!c.b_format) return bytes;
+  const ref::GgufBlock* block = c.b_format.gguf;
+  return block != nullptr ? bytes * block->bytes / block->weights
+                          : bytes * static_cast<double>(c.b_format.bits) / 8 / layout::bytes_of(c.b.type);
+}
+
 double group_bytes(const Case& c) {
   const auto members = static_cast<double>(std::max<int64_t>(c.pointers, 1));
   double bytes = members * layout::span_bytes(c.a, shape_of_a(c), c.batch_dims) +
-                 (c.shared_b ? 1 : members) * layout::span_bytes(c.b, shape_of_b(c), c.batch_dims) +
+                 (c.shared_b ? 1 : members) * weight_bytes(c) +
                  members * layout::span_bytes(c.c, {c.m, c.n}, c.batch_dims);
   const std::vector<int64_t> dims = layout::operand_batch_dims(c);
   layout::for_each_operand(c, [&](const Operand& operand) {
@@ -86,12 +95,15 @@ void check_matrix(const char* name, const Matrix& matrix, Shape shape,
 }
 
 using Forms = std::initializer_list<gemm8_form>;
+constexpr Forms kRowForms{GEMM8_SCALAR, GEMM8_PER_ROW};
+constexpr Forms kColumnForms{GEMM8_SCALAR, GEMM8_PER_COLUMN};
+constexpr Forms kGroups{GEMM8_MATRIX};
 constexpr Forms kAnyVector{GEMM8_SCALAR, GEMM8_PER_ROW, GEMM8_PER_COLUMN};
 constexpr Forms kAnyForm{GEMM8_SCALAR, GEMM8_PER_ROW, GEMM8_PER_COLUMN, GEMM8_MATRIX};
 
 void check_operand(const char* name, const Operand& operand, Forms forms, const Case& c) {
   if (!operand) return;
-  require(std::count(forms.begin(), forms.end(), operand.form) > 0, name, " cannot be ",
+  require(operand.groups.size > 0 || std::count(forms.begin(), forms.end(), operand.form) > 0, name, " cannot be ",
           kFormWords[operand.form], " in this ", name_of(c.kind), " case");
   check_matrix(name, layout::matrix_of(operand), layout::shape_of(operand, c));
 }
@@ -104,7 +116,7 @@ void check_pair(const char* scale_name, const Operand& scale, const char* zp_nam
 }
 
 void check_quantization(const char* name, const Quantization& quantization, const Operand& scale,
-                        const Operand& zp, gemm8_form vector) {
+                        const Operand& zp, Forms forms) {
   if (quantization.type == 0) return;
   require(is_byte(quantization.type), name, " must give u8 or s8");
   if (quantization.range == GEMM8_RANGE_GIVEN) {
@@ -113,7 +125,7 @@ void check_quantization(const char* name, const Quantization& quantization, cons
     return;
   }
   require(!scale && !zp, name, " finds the scale and the zero point; give neither, or a scale");
-  require(quantization.form == GEMM8_SCALAR || quantization.form == vector, name, " cannot be ",
+  require(std::count(forms.begin(), forms.end(), quantization.form) > 0, name, " cannot be ",
           kFormWords[quantization.form]);
   require((quantization.range == GEMM8_RANGE_ASYMMETRIC) == (quantization.type == GEMM8_U8), name,
           " cannot give ", kTypeWords[quantization.type], " with this range");
@@ -153,13 +165,17 @@ void check_epilogue(const Case& c) {
 
 void check_weights(const Case& c) {
   check_matrix("B", c.b, shape_of_b(c));
-  check_pair("b_scale", c.b_scale, "b_zp", c.b_zero_point, {GEMM8_SCALAR, GEMM8_PER_COLUMN}, c);
+  check_pair("b_scale", c.b_scale, "b_zp", c.b_zero_point, kColumnForms, c);
   require(!c.in_place, "in_place is for an elementwise pass");
+  require(c.b_format || c.b_format == WeightFormat{.bits = c.b_format.bits},
+          "g_idx, codes and biased_codes need a k_group");
+  require(c.b_format || c.b_format.bits == 8 || is_byte(c.b.type),
+          "a float B needs a k_group to get fewer than 8 bits");
   if (!c.pack_operands) return;
   require(c.weights != Weights::plain,
           "a float B, shortlist and pack_operands need packed weights: op_b must be r");
   const bool packs_bias = c.bias.form == GEMM8_SCALAR || c.bias.form == GEMM8_PER_COLUMN;
-  require(c.b_scale.batch_strides.empty() && c.b_zero_point.batch_strides.empty() &&
+  require((c.b_format || (c.b_scale.batch_strides.empty() && c.b_zero_point.batch_strides.empty())) &&
               (!packs_bias || c.bias.batch_strides.empty()),
           "operands that are packed with B cannot vary over the batch");
 }
@@ -180,11 +196,82 @@ void check_simple_call(const Case& c) {
   require(fits, "call=gemm takes plain 8-bit matrices and scalar zero points, and gives s32");
 }
 
+// Each packed matrix has one set of scales and zero points.
+bool follows_b(const Operand& operand, const Case& c) {
+  if (c.pointers > 0) return !c.shared_b || operand.batch_strides.empty();
+  for (size_t d = 0; d < operand.batch_strides.size(); ++d) {
+    if (operand.batch_strides[d] == 0) continue;
+    if (c.b.batch_strides.empty() || c.b.batch_strides[d] == 0) return false;
+  }
+  return true;
+}
+
+void check_group_size(const char* name, int64_t size, int64_t bits, const Case& c) {
+  const int64_t unit = layout::least_group(bits);
+  require(size % unit == 0 || size >= c.k, name, " is ", std::to_string(size),
+          "; it must be a multiple of ", std::to_string(unit), ", or at least k");
+}
+
+void check_sizes_for_groups(const Case& c) {
+  const WeightFormat& format = c.b_format;
+  require(format.gguf == nullptr || c.k % format.k_group == 0, "k is ", std::to_string(c.k),
+          ", which this GGUF type's blocks of ", std::to_string(format.k_group),
+          " weights do not divide");
+  check_group_size("k_group", format.k_group, format.bits, c);
+  check_group_size("the group of a_scale", c.a_scale.groups.size, 8, c);
+  check_group_size("the group of a_zp", c.a_zero_point.groups.size, 8, c);
+  require(format.code_layout != GEMM8_CODES_AWQ ||
+              (format.bits == 4 && shape_of_b(c).columns % 8 == 0),
+          "codes=awq needs bits=4, and columns that are a multiple of 8");
+}
+
+void check_value(const char* name, std::optional<double> value, int64_t least, int64_t most) {
+  require(!value || (*value >= static_cast<double>(least) && *value <= static_cast<double>(most)),
+          name, " must be from ", std::to_string(least), " to ", std::to_string(most),
+          " with these groups");
+}
+
+void check_plain_format(const Case& c) {
+  const WeightFormat& format = c.b_format;
+  const bool has_codes = is_byte(c.b.type);
+  const auto [least, most] =
+      layout::codes_of(has_codes ? c.b.type : c.b_quantization.type, format.bits);
+  if (has_codes) check_value("b_value", c.b.value, least, most);
+  check_value("b_zp", c.b_zero_point.value, least, least + UINT8_MAX);
+  require(c.b_scale || !has_codes, "grouped weights need a b_scale");
+  require(!is_integer(c.b_scale.type), "the b_scale of grouped weights must be f32, bf16 or f16");
+  require(follows_b(c.b_scale, c) && follows_b(c.b_zero_point, c),
+          "b_scale and b_zp of grouped weights can vary over the batch only where B does");
+  require(!c.b_quantization.narrow, "b_quant cannot be narrow with a k_group");
+  require(format.code_layout == GEMM8_CODES_BYTES || has_codes, "codes is for an integer B");
+  require(!format.has_biased_codes || c.b.type == GEMM8_S8, "biased_codes is for an s8 B");
+}
+
+void check_k_groups(const Case& c) {
+  require(!c.offset && !c.accumulate && (c.b_format || !c.b_zero_point),
+          "groups along K give no single integer sum, so there is no offset or accumulate, and "
+          "b_zp needs a k_group");
+  require(is_byte(c.a.type) || c.a_scale.groups.size + c.a_zero_point.groups.size == 0,
+          "only an A of u8 or s8 can be given scales or zero points along K");
+  check_value("a_zp", c.a_zero_point.value, -kMaxZeroPointWithGroups, kMaxZeroPointWithGroups);
+  for (const Case& group : groups_of(c)) check_sizes_for_groups(group);
+  if (!c.b_format) return;
+  require(c.weights != Weights::plain, "grouped weights are packed: op_b must be r");
+  if (c.b_format.gguf == nullptr) return check_plain_format(c);
+  require(c.b.type == GEMM8_S8, "with gguf, the B of TYPE must be s8, as in f32s8s32of32");
+  require(!c.b_scale && !c.b_zero_point && !c.b.value,
+          "a GGUF tensor is drawn whole, with its scales; leave out b_scale, b_zp and b_value");
+}
+
 void check_gemm(const Case& c) {
   check_weights(c);
-  check_pair("a_scale", c.a_scale, "a_zp", c.a_zero_point, {GEMM8_SCALAR, GEMM8_PER_ROW}, c);
-  check_quantization("a_quant", c.a_quantization, c.a_scale, c.a_zero_point, GEMM8_PER_ROW);
-  check_quantization("b_quant", c.b_quantization, c.b_scale, c.b_zero_point, GEMM8_PER_COLUMN);
+  check_pair("a_scale", c.a_scale, "a_zp", c.a_zero_point, kRowForms, c);
+  const bool is_by_span = c.b_format && c.a_quantization == kBySpan;
+  check_quantization("a_quant", c.a_quantization, c.a_scale, c.a_zero_point,
+                     is_by_span ? kGroups : kRowForms);
+  check_quantization("b_quant", c.b_quantization, c.b_scale, c.b_zero_point,
+                     c.b_format ? kGroups : kColumnForms);
+  if (has_k_groups(c)) check_k_groups(c);
   require(c.pointers == 0 || c.call == Call::matmul, "call and pointers exclude each other");
   require(c.shortlist_from == 0 || (c.pointers == 0 && c.batch_dims.empty()),
           "shortlist cannot go with batch or pointers");
@@ -193,7 +280,7 @@ void check_gemm(const Case& c) {
 
 void check_eltwise(const Case& c) {
   require(c.weights == Weights::plain && !c.pack_operands && !c.b_scale && !c.b_zero_point &&
-              !c.b.value,
+              !c.b.value && c.b_format == WeightFormat{},
           "an elementwise pass has no B");
   check_pair("a_scale", c.a_scale, "a_zp", c.a_zero_point, kAnyVector, c);
   require(is_integer(c.a.type) || (!c.a_zero_point && !c.offset && !c.accumulate),
@@ -205,6 +292,7 @@ void check_eltwise(const Case& c) {
 }
 
 void check_conv(const Case& c) {
+  require(!c.b_format, "a convolution's filter cannot have groups along K");
   require(c.a.col_stride == 1, "a convolution's input has its channels together: use 'r n'");
   require(c.b.row_stride == 1 && c.b.col_stride == std::max<int64_t>(c.k, 1),
           "a convolution's filter is dense, by output channel: use transb t and ldb '-'");

@@ -1,8 +1,8 @@
 #include "bench/driver/data/draw.hpp"
 
 #include <array>
-#include <cfloat>
 
+#include "bench/common/halves.hpp"
 #include "ref/loops.hpp"
 #include "ref/number.hpp"
 
@@ -77,21 +77,6 @@ void add_specials(RowBits row, float* values) {
   }
 }
 
-uint16_t encode_bf16(float value) {
-  const auto rounded = static_cast<float>(ref::round_to_bf16(value));
-  return std::bit_cast<uint32_t>(rounded) >> 16;
-}
-
-uint16_t encode_f16(float value) {
-  const auto rounded = static_cast<float>(ref::round_to_f16(value));
-  const uint32_t bits = std::bit_cast<uint32_t>(rounded);
-  const float magnitude = std::fabs(rounded);
-  uint32_t rest = ((bits & 0x7FFFFFFF) >> 13) - (112 << 10);
-  if (magnitude < 0x1p-14F) rest = static_cast<int32_t>(magnitude * 0x1p24F);
-  if (!(magnitude <= FLT_MAX)) rest = 0x7C00 | ((bits >> 13) & 0x3FF);
-  return ((bits >> 16) & 0x8000) | rest;
-}
-
 // Draws rows one by one into buffers that it keeps.
 class RowWriter {
  public:
@@ -152,8 +137,8 @@ class RowWriter {
       if (draw_.has_specials && draw_.fill == Fill::extreme) add_specials(row, floats_.data());
     }
     if (tensor_.type == GEMM8_F32) return floats_.data();
-    if (tensor_.type == GEMM8_F16) return encoded(floats_, halves_, encode_f16);
-    return encoded(floats_, halves_, [](float value) { return encode_bf16(value); });
+    if (tensor_.type == GEMM8_F16) return encoded(floats_, halves_, bench::encode_f16);
+    return encoded(floats_, halves_, [](float value) { return bench::encode_bf16(value); });
   }
 
   const Tensor& tensor_;

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "bench/common/gguf_tensor.hpp"
 #include "bench/driver/case/layout.hpp"
 #include "bench/driver/data/recipe.hpp"
 #include "bench/driver/data/weights.hpp"
 #include "ref/grid.hpp"
+#include "ref/loops.hpp"
 #include "ref/number.hpp"
 
 namespace gemm8::driver {
@@ -97,7 +99,7 @@ class Builder {
       if (member == 0 || !c_.shared_b) weights = b(member);
       product.desc.a = view_of<gemm8_matrix>(a(member), c_.a);
       product.desc.b = view_of<gemm8_matrix>(weights, c_.b);
-      describe_weights(c_, weights, key_ / "shortlist", problem_, product);
+      describe_weights(c_, weights, key_, problem_, product);
     }
   }
 
@@ -114,7 +116,27 @@ class Builder {
     return input("A", {c_.a, shape_of_a(c_), c_.batch_dims}, recipe_.a.values, key_ / "A" / member);
   }
 
+  // Its bytes, with weights as large as the recipe's s8 ones would be.
+  Tensor gguf_tensor(Key key) {
+    const Fill fill = recipe_.b.values.fill;
+    const double scale = (recipe_.b.scale.low + recipe_.b.scale.high) / 2;
+    const bench::GgufDraw draw(*c_.b_format.gguf, fill, scale * 128 * std::sqrt(variance_of(fill)));
+    const Shape shape{shape_of_b(c_).columns, static_cast<int64_t>(draw.row_bytes(c_.k))};
+    Tensor tensor({GEMM8_U8, shape.columns, 1}, shape, {});
+    const int64_t count = std::ssize(Tensor(c_.b, {}, c_.batch_dims).starts);
+    tensor.repeat(count, shape.rows * shape.columns);
+    tensor.bytes = problem_.arena.allocate("B", tensor.span_bytes());
+    ref::parallel_ranges(count * shape.rows, 256, [&](int64_t begin, int64_t end) {
+      for (int64_t row = begin; row < end; ++row) {
+        draw.draw_row(tensor.bytes.subspan(row * shape.columns, shape.columns), key / c_.k / row);
+      }
+    });
+    problem_.arena.make_read_only(tensor.bytes);
+    return tensor;
+  }
+
   Tensor b(int64_t member) {
+    if (c_.b_format.gguf != nullptr) return gguf_tensor(key_ / "B" / member);
     return input("B", {c_.b, shape_of_b(c_), c_.batch_dims}, recipe_.b.values, key_ / "B" / member);
   }
 
@@ -141,13 +163,16 @@ class Builder {
   gemm8_operand operand(const char* name, const Operand& spec, const Draw& draw,
                         std::optional<int64_t> columns = {}, uint64_t index = 0) {
     if (!spec) return {.type = spec.type};
-    const Tensor tensor = tensor_of(spec, {c_.m, columns.value_or(c_.n)}, operand_dims_);
+    const Shape shape =
+        spec.groups.size > 0 ? layout::shape_of(spec, c_) : Shape{c_.m, columns.value_or(c_.n)};
+    const Tensor tensor = tensor_of(spec, shape, operand_dims_);
     return {input(name, tensor, draw, key_ / name / index).bytes.data(),
             spec.type,
             spec.form,
             spec.row_stride,
             spec.col_stride,
-            pointer_to(spec.batch_strides)};
+            pointer_to(spec.batch_strides),
+            spec.groups.axis == KAxis::columns ? spec.groups.size : 0};
   }
 
   gemm8_epilogue epilogue(const gemm8_output& c) {
@@ -176,7 +201,7 @@ class Builder {
 
   // All but A and B.
   gemm8_matmul_desc shared_operands(const gemm8_output& c) {
-    const Quantization& how = c_.a_quantization;
+    const Quantization how = c_.a_quantization == kBySpan ? Quantization{} : c_.a_quantization;
     const int64_t columns = shape_of_b(c_).columns;
     return {
         .size = sizeof(gemm8_matmul_desc),

@@ -24,6 +24,10 @@ struct Product {
   gemm8_pack_desc weights{};
   std::vector<int64_t> packed_strides;  // for each batch dimension, in packed matrices
   std::vector<int32_t> shortlist;
+
+  // Grouped weights as the oracle gets them, in place of desc's B, b_scale and b_zero_point: a byte
+  // to each integer, and a shortlist applied. desc.b.batch_strides counts their matrices.
+  gemm8_pack_desc grouped{};
 };
 
 struct Output {

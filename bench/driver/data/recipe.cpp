@@ -1,6 +1,7 @@
 // The part of a recipe that concerns the product: the two factors, their zero points and scales.
 #include "bench/driver/data/recipe.hpp"
 
+#include "bench/driver/case/layout.hpp"
 #include "bench/driver/data/epilogue_recipe.hpp"
 #include "ref/number.hpp"
 
@@ -27,14 +28,21 @@ Moments moments_of(const Draw& draw) {
 class Factor {
  public:
   Factor(const Matrix& matrix, const Quantization& quantization, const Operand& scale,
-         const Operand& zero_point, Draw::Lines lines, Fill fill)
+         const Operand& zero_point, Draw::Lines lines, Fill fill,
+         const WeightFormat& format = {})
       : matrix_(matrix), scale_(scale), zero_point_(zero_point) {
     const bool is_found = quantization.range != GEMM8_RANGE_GIVEN;
-    has_free_scale_ = is_free(scale) || (is_found && !matrix.value);
+    has_free_scale_ = is_free(scale) || (is_found && !matrix.value) || format.gguf != nullptr;
     gemm8_type type = quantization.type != 0 && !is_found ? quantization.type : matrix.type;
     if (!ref::is_integer(type)) type = GEMM8_S8;
-    low_ = static_cast<double>(ref::lowest(type));
-    high_ = static_cast<double>(ref::highest(type));
+    if (type == GEMM8_S32) {
+      low_ = INT32_MIN;
+      high_ = INT32_MAX;
+    } else {
+      const layout::Codes codes = layout::codes_of(type, format.bits);
+      low_ = codes.least;
+      high_ = codes.most;
+    }
     values_ = {.low = low_, .high = high_, .fill = fill, .lines = lines};
     if (matrix.value && ref::is_integer(matrix.type)) values_ = Draw::constant(*matrix.value);
     zero_ = Draw::constant(zero_point.value.value_or(0));
@@ -142,6 +150,12 @@ void lift_negative_sums(const Case& c, Factor& a, Factor& b) {
   (moves_a ? a : b).move_mean_to(margin * noise / (moves_a ? b : a).mean());
 }
 
+// How many zero points a line has along K.
+int64_t runs_of(const Operand& zero_point, const Case& c) {
+  const int64_t size = zero_point.groups.size;
+  return size > 0 ? std::max<int64_t>((c.k + size - 1) / size, 1) : 1;
+}
+
 // Returns the magnitude of x.
 double choose_float_input(const Case& c, Fill fill, Recipe& recipe) {
   const double aim = aim_for(wanted_before_epilogue(c), c);
@@ -163,21 +177,27 @@ double choose_sums(const Case& c, Fill fill, Key key, Recipe& recipe) {
   const Matrix one{.type = GEMM8_S8, .value = 1};
   Factor a(c.a, c.a_quantization, c.a_scale, c.a_zero_point, Draw::Lines::rows, fill);
   Factor b(is_pass ? one : c.b, c.b_quantization, c.b_scale, c.b_zero_point, Draw::Lines::columns,
-           fill);
+           fill, c.b_format);
   // Where both factors have a mean, a positive product of them survives a relu.
   const double coin = (key / "sign").below(2) == 0 ? 1 : -1;
   const auto sign_of = [&](const Factor& f) {
     return std::fabs(f.mean()) < 1 ? coin : std::copysign(1.0, f.mean());
   };
-  a.center_lone_zero_point(c.m, k, sign_of(b), key / "za" / k);
-  b.center_lone_zero_point(c.n, k, sign_of(a), key / "zb" / k);
+  const int64_t a_runs = runs_of(c.a_zero_point, c), b_runs = runs_of(c.b_zero_point, c);
+  a.center_lone_zero_point(c.m * a_runs, k, sign_of(b), key / "za" / k);
+  b.center_lone_zero_point(c.n * b_runs, k, sign_of(a), key / "zb" / k);
   const bool may_hide_negatives = !is_pass && (c.c.type == GEMM8_U8 || !c.post_ops.empty());
   const bool has_free_scale = a.has_free_scale() || b.has_free_scale();
   if (may_hide_negatives && has_free_scale && k > 0) lift_negative_sums(c, a, b);
 
   const auto sum_magnitude = [&, terms = static_cast<double>(k)] {
     const double means = a.square_of_line_mean() * b.square_of_line_mean();
-    return std::max(std::sqrt(terms * a.square() * b.square() + terms * (terms - 1) * means), 0.5);
+    // Zero points that are drawn for each group give the same error only to the terms of one.
+    const double run = terms / static_cast<double>(std::max(a_runs, b_runs));
+    const double of_line = (a_runs > 1 ? a.mean() * a.mean() : a.square_of_line_mean()) *
+                           (b_runs > 1 ? b.mean() * b.mean() : b.square_of_line_mean());
+    const double square = terms * a.square() * b.square() + terms * (run - 1) * means;
+    return std::max(std::sqrt(square + terms * (terms - run) * of_line), 0.5);
   };
   const double wanted = wanted_before_epilogue(c);
   double sa = a.bound_scale();

@@ -38,16 +38,17 @@ Tensor::Tensor(const Matrix& layout, Shape shape, std::span<const int64_t> batch
       col_stride(layout.col_stride),
       starts{0} {
   for (size_t d = 0; d < std::min(batch_dims.size(), layout.batch_strides.size()); ++d) {
-    if (layout.batch_strides[d] == 0) continue;
-    std::vector<int64_t> more;
-    for (const int64_t start : starts) {
-      for (int64_t i = 0; i < batch_dims[d]; ++i) {
-        more.push_back(start + i * layout.batch_strides[d]);
-      }
-    }
-    starts = std::move(more);
+    if (layout.batch_strides[d] != 0) repeat(batch_dims[d], layout.batch_strides[d]);
   }
   if (std::ranges::count(batch_dims, 0) > 0) starts.resize(1);
+}
+
+void Tensor::repeat(int64_t count, int64_t stride) {
+  std::vector<int64_t> more;
+  for (const int64_t start : starts) {
+    for (int64_t i = 0; i < count; ++i) more.push_back(start + i * stride);
+  }
+  starts = std::move(more);
 }
 
 int64_t Tensor::element_size() const { return ref::size_of(type); }

@@ -21,6 +21,9 @@ struct Tensor {
   Tensor() = default;
   Tensor(const Matrix& layout, Shape shape, std::span<const int64_t> batch_dims);
 
+  // Adds a batch dimension, as the fastest.
+  void repeat(int64_t count, int64_t stride);
+
   int64_t elements() const { return std::ssize(starts) * rows * columns; }
   int64_t element_size() const;
   size_t span_bytes() const;  // from the first element to the end of the last

@@ -6,7 +6,7 @@
 namespace gemm8::driver {
 
 // `product.desc` points to `b` and its operands as they were drawn. Fills in the rest of `product`,
-// and replaces float or shortlisted weights in the descriptor, without the library's help.
+// and replaces float, grouped or shortlisted weights in the descriptor, without the library's help.
 void describe_weights(const Case& c, const Tensor& b, Key key, Problem& problem, Product& product);
 
 }  // namespace gemm8::driver

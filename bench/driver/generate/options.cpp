@@ -2,13 +2,15 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "bench/driver/case/read.hpp"
 
 namespace gemm8::driver {
 namespace {
 
 // The options that are not simply keys, in their order. Keys follow.
-enum : size_t { kKind, kM, kN, kK, kA, kB, kC, kLayoutA, kLayoutB, kLayoutC, kWeights, kFirstKey };
+enum : size_t { kKind, kM, kN, kK, kA, kB, kC, kLayoutA, kLayoutB, kLayoutC, kWeights, kFormat, kFirstKey };
 
 Option split(const std::string& words) {
   Option result(1);
@@ -60,14 +62,18 @@ std::vector<Option> make_options() {
       layouts,
       layouts,
       key_with("weights", "packed packed,pack_operands serialized mapped packed,shortlist=333"),
+      split(" gguf=Q4_0 gguf=Q4_1 gguf=Q5_0 gguf=Q5_1 gguf=Q8_0 gguf=IQ4_NL gguf=MXFP4 gguf=Q2_K "
+            "gguf=Q3_K gguf=Q4_K gguf=Q5_K gguf=Q6_K k_group=4 k_group=256,g_idx "
+            "k_group=8,bits=4,codes=gptq,g_idx k_group=32,bits=4,codes=dense k_group=2000,bits=4 "
+            "k_group=64,bits=4,codes=awq,biased_codes k_group=48,bits=2,codes=dense"),
       key_with("a_quant",
                "symmetric:per_row symmetric_full:per_row asymmetric asymmetric:per_row "
                "given:u8 given:narrow"),
       key_with("b_quant", "symmetric:per_column symmetric_full asymmetric:per_column given:u8"),
-      key_with("a_scale", "scalar per_row per_row:bf16:batch"),
-      key_with("a_zp", "scalar per_row per_row:u8:batch per_column 300 -2147483648"),
-      key_with("b_scale", "none scalar per_column per_column:f16:batch"),
-      key_with("b_zp", "scalar per_column per_column:s8:batch -129"),
+      key_with("a_scale", "scalar per_row per_row:bf16:batch group@64:f16:batch per_column:group@12"),
+      key_with("a_zp", "scalar per_row per_row:u8:batch per_column 300 -2147483648 group@32:s8"),
+      key_with("b_scale", "none scalar per_column per_column:f16:batch matrix:bf16:batch"),
+      key_with("b_zp", "scalar per_column per_column:s8:batch -129 matrix:batch"),
       key_with("offset", "scalar per_row per_column per_column:s8"),
       {"", "accumulate"},
       key_with("bias", "f32 bf16 f16 s8 u8 s32 scalar per_row matrix per_column:batch"),
@@ -112,15 +118,18 @@ Case parse_choices(const Choices& choices, Key key) {
   const bool is_conv = word(kKind).starts_with("conv");
   int64_t n = size_in(word(kN), key / "n");
   if (word(kKind).find("groups=2") != std::string::npos) n += n % 2;
-  const auto sized = [&](size_t option, bool is_derived) {
+  if (word(kFormat).find("awq") != std::string::npos) n = (n + 7) / 8 * 8;
+  const int64_t block = word(kFormat).ends_with("_K") ? 256 : word(kFormat).starts_with("gguf") ? 32 : 1;
+  const auto sized = [&](size_t option, bool is_derived, int64_t unit = 1) {
     if (is_derived && choices[option] != 0) throw InputError("the kind settles this size");
-    return is_derived ? "-" : std::to_string(size_in(word(option), key / option));
+    const int64_t size = size_in(word(option), key / option);
+    return is_derived ? "-" : std::to_string((size + unit - 1) / unit * unit);
   };
   if (is_pass && choices[kB] != 0) throw InputError("a pass has no B");
   // B is usually stored by columns, which is the one way that a convolution takes it.
   const std::string head =
       fmt::format("r n {} n {} {} {} {} - - - ", is_pass ? 'n' : 't', choices[kWeights] ? 'r' : 'n',
-                  sized(kM, is_conv), n, sized(kK, is_conv || is_pass));
+                  sized(kM, is_conv), n, sized(kK, is_conv || is_pass, block));
   const std::string kind = replaced(replaced(word(kKind), "N", std::to_string(n)), "eltwise", "");
   const Case plain =
       from_line(head + (is_pass ? "f32of32:" : "u8s8s32os32:") + (is_conv ? kind : ""));
@@ -169,6 +178,12 @@ const std::vector<Choices>& starting_points() {
       point[kC] = has(4);
     }
     points.emplace_back(options().size())[kWeights] = 1;
+    for (const size_t a_type : {size_t{0}, kFloat}) {
+      Choices& point = points.emplace_back(options().size());
+      point[kA] = a_type;
+      point[kWeights] = 1;
+      point[kFormat] = std::ranges::find(options()[kFormat], "k_group=4") - options()[kFormat].begin();
+    }
     for (const size_t type : {0, 2, 3, 5}) {  // of each size, for a pass in place
       Choices& point = points.emplace_back(options().size());
       point[kKind] = 1;

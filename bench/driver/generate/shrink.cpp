@@ -3,6 +3,7 @@
 #include "bench/driver/generate/shrink.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cctype>
 #include <cstring>
 
@@ -39,7 +40,10 @@ std::vector<std::string> simpler_lines(const std::string& line, const char* plai
     const int64_t value = std::strtol(&line[at], &end, 10);
     const size_t length = end - &line[at];
     if (at < type) lines.push_back(edited(line, at, length, "-"));
-    for (int64_t cut = value - 1; cut > 0; cut /= 2) {
+    if (value <= 1) continue;
+    lines.push_back(edited(line, at, length, "1"));
+    // By powers of two, so that K can stay a multiple of a block.
+    for (auto cut = static_cast<int64_t>(std::bit_floor<uint64_t>(value - 1)); cut > 0; cut /= 2) {
       lines.push_back(edited(line, at, length, std::to_string(value - cut)));
     }
   }

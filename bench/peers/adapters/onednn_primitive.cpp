@@ -106,6 +106,17 @@ void PrimitiveBuilder::quantize(int argument, const gemm8_operand& scale,
   }
 }
 
+void PrimitiveBuilder::scale_groups(int argument, const memory::dims& group,
+                                    std::span<const float> scales) {
+  attributes_.set_scales(argument, 0b11, group);
+  bind(argument | DNNL_ARG_ATTR_SCALES,
+       {{std::ssize(scales)}, memory::data_type::f32, memory::format_tag::a}, scales.data());
+}
+
+void PrimitiveBuilder::decompress_weights() {
+  attributes_.set_fpmath_mode(dnnl::fpmath_mode::bf16, true);
+}
+
 void PrimitiveBuilder::append(algorithm binary, const gemm8_operand& operand) {
   if (!present(operand)) return;
   const memory::desc layout = describe_(operand);

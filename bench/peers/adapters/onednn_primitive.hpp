@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <oneapi/dnnl/dnnl.hpp>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -30,6 +31,10 @@ class PrimitiveBuilder {
   // they are those of the output.
   void quantize(int argument, const gemm8_operand& scale, const gemm8_operand& zero_point,
                 int vector_mask = 0);
+  // A row-major matrix of scales, one for each block of `group` elements.
+  void scale_groups(int argument, const dnnl::memory::dims& group, std::span<const float> scales);
+  // Lets integer weights meet a float source.
+  void decompress_weights();
   // All of it but the bias, which each primitive takes in its own way.
   void append(const gemm8_epilogue& epilogue);
   void append(dnnl::algorithm binary, const gemm8_operand& operand);

@@ -8,6 +8,8 @@
 #include <memory>
 #include <vector>
 
+#include "bench/peers/adapters/plain_blocks.hpp"
+
 namespace gemm8::peers::onnxruntime {
 namespace {
 
@@ -83,10 +85,16 @@ class Chain {
   std::string constant(float value) { return constant({&value, GEMM8_F32, {}}); }
 
   // The result of the node before, if there is one, is the first input.
-  void add(const std::string& op, const char* domain, std::vector<std::string> inputs) {
+  void add(const std::string& op, const char* domain, std::vector<std::string> inputs,
+           const std::map<std::string, int64_t>& integers = {}) {
     if (!result_.empty()) inputs.insert(inputs.begin(), result_);
     result_ = fresh_name();
-    Ort::Node node(op, domain, op + result_, inputs, {result_});
+    std::vector<Ort::OpAttr> attributes;
+    attributes.reserve(integers.size());
+    for (const auto& [name, value] : integers) {
+      attributes.emplace_back(name.c_str(), &value, 1, ORT_OP_ATTR_INT);
+    }
+    Ort::Node node(op, domain, op + result_, inputs, {result_}, attributes);
     graph_.AddNode(node);
     method_ += (method_.empty() ? "" : ", ") + op;
   }
@@ -172,6 +180,20 @@ Call prepare(const gemm8_matmul_desc& desc, const Options& options) {
       add_post_op(chain, epilogue.post_ops[i], desc.m, desc.n);
     }
   }
+  return std::move(chain).finish(dense(desc.c, desc.m, desc.n), options.threads);
+}
+
+Call prepare(const gemm8_matmul_desc& desc, const gemm8_pack_desc& tensor, const Options& options) {
+  constexpr int64_t kBlock = PlainBlocks::kSize;
+  const PlainBlocks blocks(tensor, false);
+  const int64_t groups = desc.k / kBlock;
+  environment();
+  Chain chain;
+  chain.add("MatMulNBits", kContribDomain,
+            {chain.input(dense(desc.a, desc.m, desc.k)),
+             chain.constant({blocks.codes.data(), GEMM8_U8, {desc.n, groups, kBlock * blocks.bits / 8}}),
+             chain.constant({blocks.scales.data(), GEMM8_F32, {desc.n, groups}})},
+            {{"K", desc.k}, {"N", desc.n}, {"bits", blocks.bits}, {"block_size", kBlock}, {"accuracy_level", 4}});
   return std::move(chain).finish(dense(desc.c, desc.m, desc.n), options.threads);
 }
 

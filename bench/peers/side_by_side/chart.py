@@ -17,8 +17,9 @@ COLOURS = {
     "onnxruntime": "#dd8a1f",
     "aocl": "#b83a3a",
     "fbgemm": "#3f8f5a",
+    "ggml": "#7a5195",
 }
-BAR = 0.18
+BAR = 0.15
 
 
 def draw(run: Json, results: Results, path: Path) -> None:
@@ -26,10 +27,10 @@ def draw(run: Json, results: Results, path: Path) -> None:
     shown = [
         (suite, rows, suite.targets[0].data)
         for suite, rows in results
-        if suite.targets and suite.targets[0].against not in ("baseline", "one_thread")
+        if suite.targets and suite.peers and suite.targets[0].against not in ("baseline", "one_thread")
     ]
     mpl.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "gemm8", "font.size": 10})
-    figure = Figure(figsize=(9.5, 1.5 + 0.85 * len(shown)), layout="constrained")
+    figure = Figure(figsize=(9.5, 1.5 + 0.95 * len(shown)), layout="constrained")
     speed, errors = figure.subplots(1, 2, sharey=True, width_ratios=(3, 1.2))
     counts = sorted({row.threads for _, rows in results for row in rows})
 

@@ -20,7 +20,8 @@ class Row:
     gops: float
     method: str
     workspace_bytes: int
-    # gemm8's speed over that of each peer, "fastest" peer, limit, "baseline" and "one_thread".
+    # gemm8's speed over that of each peer, "fastest" peer, limit, "baseline" and "one_thread",
+    # and over a "gigabyte" a second.
     ratios: dict[str, float]
     wrong: dict[str, float]  # the share of the outputs, by library
 
@@ -54,6 +55,8 @@ def rows_of(race: Json) -> list[Row]:
         if subject["threads"] > 1 and subjects[0]["threads"] == 1:
             ratios["one_thread"] = speed_ratio(subject, subjects[0])
         seconds = median(subject["seconds"])
+        if "source_bytes" in subject:
+            ratios["gigabyte"] = subject["source_bytes"] / seconds / 1e9
         rows.append(
             Row(
                 case=race["case"],
@@ -63,7 +66,7 @@ def rows_of(race: Json) -> list[Row]:
                 seconds=seconds,
                 gops=subject["operations"] / seconds / 1e9,
                 method=subject["method"],
-                workspace_bytes=subject["workspace_bytes"],
+                workspace_bytes=subject.get("workspace_bytes", 0),
                 ratios=ratios,
                 wrong=wrong,
             )

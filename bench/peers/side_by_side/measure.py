@@ -15,7 +15,9 @@ LIMITS = {
     "matmul": ("dot", "read"),
     "convolution": ("dot",),
     "elementwise": ("memcpy",),
+    "import": (),
 }
+GROUPED_ROUTES = {"ggml": ["packed", "plain"], "onednn": ["packed", "transposed", "floats"]}
 
 
 class TimerError(Exception):
@@ -31,6 +33,8 @@ class Settings:
 
 def routes(name: str, work: Work) -> list[str]:
     """The ways to give a library the weights. Each is timed, and the fastest counts."""
+    if work.weights:
+        return GROUPED_ROUTES.get(name, ["packed"])
     if not work.packed:
         is_bare = work.fusion == "none" and work.c_type == "s32" and work.a_type == "u8"
         return ["gemm", "plain"] if name == "onednn" and is_bare else ["plain"]
@@ -51,7 +55,7 @@ def entries(case: Case, peers: Sequence[str], thread_counts: Sequence[int]) -> l
     field.sort(key=lambda entry: entry[0] in ("onnxruntime", "aocl"))
     return [
         {"name": name, "work": work, "route": route, "threads": threads}
-        for threads in thread_counts
+        for threads in ([1] if case.work.kind == "import" else thread_counts)
         for name, work, route in field
     ]
 

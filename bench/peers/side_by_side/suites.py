@@ -3,6 +3,7 @@
 from dataclasses import replace
 from itertools import cycle
 
+from .grouped_suites import grouped_suites
 from .work import Case, Suite, Target, Work, parse_work
 
 # MKL would take most of the run's time in the others: on AMD's CPUs it is far behind.
@@ -120,8 +121,7 @@ def ahead(avx2: float, vnni: float) -> list[Target]:
     return [Target("fastest", avx2, vnni)]
 
 
-def product_suites(l3_bytes: int) -> list[Suite]:
-    beyond_caches = max(4 * l3_bytes, 128 << 20)
+def product_suites(beyond_caches: int) -> list[Suite]:
     large = AMD + ENCODERS + OTHER_LAYERS
     plain = (
         "577x2064x2064",
@@ -316,5 +316,7 @@ def evenness_suites() -> list[Suite]:
 
 
 def all_suites(l3_bytes: int) -> dict[str, Suite]:
-    suites = product_suites(l3_bytes) + other_suites() + evenness_suites()
+    beyond_caches = max(4 * l3_bytes, 128 << 20)
+    suites = product_suites(beyond_caches) + grouped_suites(beyond_caches)
+    suites += other_suites() + evenness_suites()
     return {suite.name: suite for suite in suites}

@@ -11,7 +11,7 @@ Results = list[tuple[Suite, list[Row]]]
 
 LIBRARIES = {"gemm8": "gemm8", **PEERS}
 LIMITS = {"dot": "dot step", "read": "read rate", "memcpy": "memcpy"}
-OTHERS = {"fastest": "fastest peer", "one_thread": "one thread"}
+OTHERS = {"fastest": "fastest peer", "one_thread": "one thread", "gigabyte": "1 GB/s"}
 NO_SHAPE_BEHIND = Target("fastest", 0.85, 0.9, each_case=True)
 
 
@@ -55,7 +55,7 @@ def wrong_text(row: Row) -> str:
 
 
 def per_case(suite: Suite, rows: Sequence[Row]) -> str:
-    against = [*PEERS, "baseline", "one_thread"]
+    against = [*PEERS, "baseline", "one_thread", "gigabyte"]
     header = ["case", "data", "threads", "time", "GOPS"]
     header += [f"x {name_of(name, suite)}" for name in against]
     header += ["limit", "method", "scratch", "wrong outputs"]
@@ -84,6 +84,7 @@ def summary_line(
     columns: list[tuple[str, int]],
     isa: str,
 ) -> list[str]:
+    rows = [row for row in rows if target.only in row.case]
     worst = lowest(rows, target.against)
     if worst is None:
         return []
@@ -91,7 +92,7 @@ def summary_line(
     met = None if least is None else is_met(suite, rows, target, least)
     return [
         suite.title,
-        name_of(target.against, suite),
+        ", ".join(filter(None, [name_of(target.against, suite), target.only])),
         *(ratio_text(mean_ratio(suite, select(rows, *c), target.against)) for c in columns),
         f"{worst.ratios[target.against]:.2f} at {worst.case}",
         "" if least is None else f"{least:.2f}{' each' * target.each_case}, {target.data}",

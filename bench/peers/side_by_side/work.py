@@ -11,7 +11,13 @@ PEERS = {
     "mkl": "MKL",
     "aocl": "AOCL",
     "fbgemm": "FBGEMM",
+    "ggml": "ggml",
 }
+GGUF_TYPES = (
+    *("Q4_0", "Q4_1", "Q5_0", "Q5_1", "Q8_0", "IQ4_NL", "MXFP4"),
+    *(f"Q{bits}_K" for bits in range(2, 7)),
+)
+PLAIN_SOURCES = ("nbits", "gptq", "awq")  # of 4 bits; only their import is timed
 
 
 @dataclass(frozen=True)
@@ -32,12 +38,15 @@ class Work:
     window: int = 1
     stride: int = 1
     groups: int = 1
+    weights: str = ""
 
     @property
     def label(self) -> str:
         """Text that parse_work reads back."""
-        default = Work(0, 0) if self.kind == "matmul" else DEFAULTS[self.kind]
+        default = DEFAULTS.get(self.kind, Work(0, 0))
         sizes = "x".join(str(size) for size in (self.m, self.n, self.k) if size)
+        if self.weights:
+            return ":".join([sizes, *["import"] * (self.kind == "import"), self.weights])
         words = [sizes]
         for word, fields in WORDS.items():
             wanted = fields.items()
@@ -70,12 +79,27 @@ WORDS: dict[str, dict[str, Any]] = {
 NUMBERS = ("padding", "window", "stride", "groups")
 
 
+def grouped_work(text: str, sizes: list[int], words: list[str]) -> Work:
+    """MxNxK:TYPE multiplies floats by a GGUF tensor, and 1xNxK:import:SOURCE packs one."""
+    is_import = words[:-1] == ["import"]
+    known = (*GGUF_TYPES, *PLAIN_SOURCES) if is_import else GGUF_TYPES
+    if len(sizes) != 3 or len(words) != 1 + is_import or words[-1] not in known:
+        raise ValueError(f"'{text}' must be like 8x512x256:Q4_0 or 1x512x256:import:gptq")
+    m, n, k = sizes
+    unit = 256 if words[-1].endswith("_K") else 32 if words[-1] in GGUF_TYPES else 128
+    if k % unit or (words[-1] == "awq" and n % 8):
+        raise ValueError(f"'{text}': K must be a multiple of {unit}, and with awq N one of 8")
+    return Work(m, n, k, "none", "import" if is_import else "matmul", "f32", weights=words[-1])
+
+
 def parse_work(text: str) -> Work:
     """MxNxK for a product or MxN for an elementwise pass, then words, all joined by colons."""
     shape, *words = text.split(":")
     if not re.fullmatch(r"[1-9]\d{0,8}(x[1-9]\d{0,8}){1,2}", shape):
         raise ValueError(f"'{text}' is neither a suite (see --list) nor a shape like 64x512x256")
     m, n, *k = map(int, shape.split("x"))
+    if {"import", *GGUF_TYPES, *PLAIN_SOURCES}.intersection(words):
+        return grouped_work(text, [m, n, *k], words)
     work = replace(Work(0, 0) if k else DEFAULTS["elementwise"], m=m, n=n, k=k[0] if k else 0)
     if "conv" in words:
         work = replace(DEFAULTS["convolution"], m=m, n=n, k=work.k)
@@ -87,7 +111,7 @@ def parse_work(text: str) -> Work:
             number: dict[str, Any] = {name: int(value)}
             work = replace(work, **number)
         else:
-            known = [*WORDS, *(f"{number}=N" for number in NUMBERS)]
+            known = [*WORDS, *GGUF_TYPES, *(f"{number}=N" for number in NUMBERS)]
             raise ValueError(f"'{word}' in '{text}' is none of: {', '.join(known)}")
     if (work.padding or work.b_by_columns) and work.kind != "matmul":
         raise ValueError(f"'{text}': only a product takes padding or by_columns")
@@ -110,6 +134,7 @@ class Target:
     vnni: float | None
     data: str = "full"  # the kind that it is judged on
     each_case: bool = False  # else the suite's mean
+    only: str = ""  # a word of the cases that it is for
 
 
 @dataclass(frozen=True)
@@ -118,7 +143,7 @@ class Suite:
     title: str
     cases: list[Case]
     targets: list[Target]
-    peers: tuple[str, ...] = tuple(PEERS)
+    peers: tuple[str, ...] = tuple(name for name in PEERS if name != "ggml")
     data: tuple[str, ...] = ("full",)  # the kinds that it is timed on
     baseline: str = ""  # what the baselines of its cases are
     is_total: bool = False  # times are added up, in place of a geometric mean of ratios

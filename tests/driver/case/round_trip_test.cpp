@@ -28,6 +28,7 @@ class Draws {
     if (!is_pass && c_.a.type == GEMM8_S32) c_.a.type = GEMM8_F32;
     c_.c = matrix(any_type(), {c_.m, c_.n});
     draw_arithmetic();
+    if (c_.kind == Kind::gemm && one_in(3)) draw_groups();
     c_.weights = static_cast<Weights>(is_pass ? 0 : below(4));
     c_.pack_operands = one_in(8) || implies_pack_operands(c_);
     c_.in_place = is_pass && one_in(4);
@@ -130,6 +131,27 @@ class Draws {
     const gemm8_range range = 1 + below(3);
     return {range, one_in(2) ? vector : GEMM8_SCALAR,
             range == GEMM8_RANGE_ASYMMETRIC ? GEMM8_U8 : GEMM8_S8, one_in(2)};
+  }
+
+  void draw_groups() {
+    WeightFormat& format = c_.b_format;
+    const auto along_k = [&](gemm8_type type, int64_t size, KAxis axis) {
+      Operand result = layout::group_matrix(type, {size, axis}, c_);
+      result.row_stride += below(2);
+      return result;
+    };
+    if (one_in(3)) c_.a_scale = along_k(any_type(), 4 + below(9), KAxis::columns);
+    if (one_in(3)) c_.a_zero_point = along_k(byte_type(), 4 + below(9), KAxis::columns);
+    if (one_in(4)) return;
+    if (one_in(3)) {
+      const ref::GgufBlock& block = ref::gguf_blocks()[below(12)];
+      format = {.k_group = block.weights, .gguf = &block};
+    } else {
+      format = {4 + below(30), 2 << below(3), one_in(2), below(4), one_in(4)};
+      c_.b_scale = along_k(any_type(), format.k_group, KAxis::rows);
+      if (one_in(2)) c_.b_zero_point = along_k(byte_type(), format.k_group, KAxis::rows);
+    }
+    if (c_.a_quantization.range == GEMM8_RANGE_SYMMETRIC && one_in(2)) c_.a_quantization = kBySpan;
   }
 
   void draw_arithmetic() {
