@@ -4,7 +4,6 @@
 //
 //   Factors::a, Factors::b   rows and columns of bytes; panel_stride leads from column to column
 //   Factors::depth           in bytes, and at least one step
-//   Factors::scratch         a mask for the first step, which takes what whole steps leave over
 //   KernelKey::variant       the columns of a tile: 1, 2 or 4
 //
 // It stores whole tiles of plain sums to the slot kPartialSums, and runs no program.
@@ -21,5 +20,7 @@ constexpr int kMostDotsColumns = 4;
 constexpr int dots_step_bytes(Isa isa) { return row_of(isa).lanes * (isa == Isa::avx2 ? 2 : 4); }
 
 void emit_dots(Assembler& assembler);
+// For the transposed product: Factors::a has the key's type of B, and Factors::b its type of A.
+void emit_transposed_dots(Assembler& assembler);
 
 }  // namespace gemm8::detail::jit

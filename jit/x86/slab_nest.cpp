@@ -31,6 +31,8 @@ class SlabNest {
     as_.for_each_column([&] {
       start_strip();
       Label next_slab, last_slab;
+      test_depth();
+      as_.jz(last_slab, as_.T_NEAR);
       as_.L(next_slab);
       if (has_table()) switch_tables();
       as_.dec(slabs_left());
@@ -40,7 +42,18 @@ class SlabNest {
       as_.L(last_slab);
       as_.for_each_row(1, [&] {
         if (has_table()) prefetch_output(as_, kPrefetchRows);
+        Label multiply, has_sums;
+        if (has_table()) {
+          test_depth();
+          as_.jnz(multiply, as_.T_NEAR);
+          for (const Accumulator& sum : tile_)
+            as_.vmovups(Ymm(sum.reg), ptr[sums_ + sum.vector * 32]);
+          as_.jmp(has_sums, as_.T_NEAR);
+        }
+        as_.L(multiply);
         multiply_row(true);
+        as_.L(has_sums);
+        next_row();
         emit_epilogue(as_, tile_);
       });
     });
@@ -68,6 +81,8 @@ class SlabNest {
     return kComplements[variant] ^ (key_.b_type == Type::u8 ? 0x80808080 : 0);
   }
   static Ymm variant_mask_register(int variant) { return Ymm(8 + variant); }
+
+  void test_depth() { as_.cmp(as_.arg(offsetof(KernelArgs, factors.depth)), 0); }
 
   // The first slab adds to the partial sums, or to one row of zeros.
   void start_strip() {
@@ -145,6 +160,7 @@ class SlabNest {
       if (has_table()) extend_next_table(multiply);
       as_.L(multiply);
       multiply_row(false);
+      next_row();
       for (const Accumulator& sum : tile_) as_.vmovups(ptr[strip + sum.vector * 32], Ymm(sum.reg));
       as_.add(strip, row_bytes());
     });
@@ -201,6 +217,9 @@ class SlabNest {
       }
     }
     as_.L(done);
+  }
+
+  void next_row() {
     as_.add(record_, has_table() ? sizeof(TableRecord) : sizeof(FlipRecord));
     as_.add(sums_, sums_stride());
   }

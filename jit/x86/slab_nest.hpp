@@ -7,6 +7,7 @@
 namespace gemm8::detail::jit {
 
 void emit_sign_flip(Assembler& assembler);
+// With a Factors::depth of 0, it runs the epilogue on Factors::partial.
 void emit_sign_table(Assembler& assembler);
 
 namespace slabs {

@@ -2,6 +2,7 @@
 // B, and in how they find the rows.
 #include "jit/x86/tile_nest.hpp"
 
+#include <cassert>
 #include <climits>
 
 #include "jit/x86/epilogue.hpp"
@@ -13,9 +14,9 @@ using namespace Xbyak::util;  // the register names
 
 enum class DotStep { bytes, mirrored_bytes, words };
 
-// Six rows in three registers, since an address can add the stride once or twice.
+// Three rows to a register, since an address can add the stride once or twice.
 struct StridedRows {
-  std::array<Reg64, 2> starts;  // of rows 0 and 3
+  std::array<Reg64, 3> starts;  // of rows 0, 3 and 6
   Reg64 stride;
 
   RegExp at(int row) const {
@@ -29,6 +30,8 @@ class TileNest {
       : as_(assembler), key_(as_.key), step_(step), tile_(make_tile(key_.rows, key_.vectors)) {}
 
   void emit() {
+    assert(key_.rows <= most_tile_rows(as_.panel_count()));
+    if (prefetches_next_strip()) find_prefetch_lag();
     if (!is_segmented()) {
       as_.mov(rows_.stride, as_.arg(offsetof(KernelArgs, factors.a.row_stride)));
       as_.imul(rax, as_.arg(offsetof(KernelArgs, factors.missing)), CHAR_BIT);
@@ -46,7 +49,10 @@ class TileNest {
     if (is_mirror()) {
       as_.for_each_row(key_.rows, [&] { as_.for_each_column(emit_tile); });
     } else {
-      as_.for_each_column([&] { as_.for_each_row(key_.rows, emit_tile); });
+      as_.for_each_column([&] {
+        if (prefetches_next_strip()) aim_at_next_strip();
+        as_.for_each_row(key_.rows, emit_tile);
+      });
     }
   }
 
@@ -56,9 +62,35 @@ class TileNest {
 
   bool is_mirror() const { return step_ == DotStep::mirrored_bytes; }
   bool is_segmented() const { return key_.variant == kSegmentedRows; }
+  bool prefetches_next_strip() const { return key_.variant == kPrefetchingRows; }
   static Address local(int index) { return qword[rsp + Assembler::kNestOffset + 8 * index]; }
 
   static Address missing_bits() { return xword[rsp + Assembler::kNestOffset]; }
+
+  // The prefetches run at a distance from the panels' pointers, which starts as that to the next
+  // strip. They go at the pace that covers it once in all the tiles, so each round of the loop
+  // shortens the distance by a lag.
+  static Address prefetch_distance() { return local(2); }
+  static Address prefetch_lag() { return local(3); }
+
+  void find_prefetch_lag() {
+    constexpr int kRoundBytes = kUnroll * kLineBytes;
+    as_.mov(rcx, as_.arg(offsetof(KernelArgs, row_end)));
+    as_.sub(rcx, as_.arg(offsetof(KernelArgs, row_begin)));
+    as_.mov(eax, kRoundBytes * key_.rows);
+    as_.xor_(edx, edx);
+    as_.div(ecx);
+    as_.mov(ecx, kLineBytes);
+    as_.cmp(eax, ecx);
+    as_.cmova(eax, ecx);
+    as_.sub(rax, kRoundBytes);
+    as_.mov(prefetch_lag(), rax);
+  }
+
+  void aim_at_next_strip() {
+    as_.imul(rax, as_.arg(offsetof(KernelArgs, factors.panel_stride)), as_.panel_count());
+    as_.mov(prefetch_distance(), rax);
+  }
 
   // A dot product must wait for the last one on its register. So a small tile has several sets of
   // sums, which the steps take in turns.
@@ -97,8 +129,8 @@ class TileNest {
   }
 
   void multiply_rows() {
-    as_.point_at_row(rows_.starts[0], offsetof(KernelArgs, factors.a));
-    if (key_.rows > 3) as_.point_at_row(rows_.starts[1], offsetof(KernelArgs, factors.a), 3);
+    for (int i = 0; i * 3 < key_.rows; ++i)
+      as_.point_at_row(rows_.starts[i], offsetof(KernelArgs, factors.a), i * 3);
     const Address depth = as_.arg(offsetof(KernelArgs, factors.depth));
     const Reg64 missing = rcx;
     Label done;
@@ -106,7 +138,13 @@ class TileNest {
     as_.mov(r15, depth);
     as_.cmp(missing, 1);
     as_.adc(r15, -1);  // less the last step, if it lacks anything
+    if (prefetches_next_strip()) as_.mov(ahead_, prefetch_distance());
     emit_depth_loop(r15);
+    if (prefetches_next_strip()) {  // the next tile's panels start over
+      as_.imul(rax, depth, kLineBytes);
+      as_.add(rax, ahead_);
+      as_.mov(prefetch_distance(), rax);
+    }
     as_.test(missing, missing);
     as_.jz(done, as_.T_NEAR);
     multiply_last_bytes(missing);
@@ -152,7 +190,11 @@ class TileNest {
       as_.L(top);
       for (int step = 0; step < unroll; ++step) {
         is_mirror() ? multiply_mirrored_quad(step) : multiply_quad(step);
+        if (prefetches_next_strip() && unroll > 1 && step < as_.panel_count()) {
+          as_.prefetcht1(ptr[panels_[step] + ahead_]);
+        }
       }
+      if (prefetches_next_strip() && unroll > 1) as_.add(ahead_, prefetch_lag());
       advance(unroll);
       as_.sub(steps_left, unroll);
       as_.jge(top, as_.T_NEAR);
@@ -188,7 +230,8 @@ class TileNest {
     };
     const auto load_b = [&](int reg, int vector) {
       as_.vmovups(as_.vec(reg), ptr[as_.panel_address(panels_, step, vector)]);
-      if (vector * as_.lanes % kPanelColumns == 0) {
+      // A single panel is bound by loads, and the hardware follows its one stream.
+      if (key_.vectors > 1 && vector * as_.lanes % kPanelColumns == 0) {
         as_.prefetcht0(ptr[as_.panel_address(panels_, step + kPrefetchLines, vector)]);
       }
     };
@@ -236,9 +279,10 @@ class TileNest {
   const DotStep step_;
   const Tile tile_;
   const std::array<Reg64, 4> panels_{r11, rsi, rbp, r14};
-  const StridedRows rows_{{r8, r10}, r9};
-  const std::array<Reg64, kMostTileRows> row_pointers_{r8, r9, r10, r15, rcx, rdx};  // or these,
-  const Reg64 offset_ = rax;  // with this added
+  const StridedRows rows_{{r8, r10, r14}, r9};
+  const Reg64 ahead_ = rdx;
+  const std::array<Reg64, kMostTileRows> row_pointers_{r8, r9, r10, r15, rcx, rdx, r14, rbp, rsi};
+  const Reg64 offset_ = rax;  // from each of those
   const Vector ones_ = ymm15;
 };
 

@@ -6,11 +6,16 @@
 
 namespace gemm8::detail::jit {
 
-constexpr int kMostTileRows = 6;
+// Rows of A and panels of B share the registers for addresses.
+constexpr int most_tile_rows(int panels) { return 10 - panels; }
+constexpr int kMostTileRows = most_tile_rows(1);
 
 // The values of KernelKey::variant.
 enum TileVariant : uint8_t {
   kStridedRows,
+  // The same, for a B that has to be fetched from afar. Only the first tile on a strip of B would
+  // wait for it, while the bus would idle under the others. So they all prefetch the next strip.
+  kPrefetchingRows,
   // Factors::a holds a pointer for each row. A row is Factors::segment_count runs of
   // Factors::depth steps, at the offsets in Factors::segments.
   kSegmentedRows,

@@ -85,7 +85,8 @@ void BlockProduct::run(const Region& block, int64_t first, int64_t depth, const 
   multiply(block, first, depth, sums, leaves_sums ? kernels.partial : kernels.final);
   if (leaves_sums) {
     args_.factors.a = operand_arg(sums);
-    kernels.final.run(args_, block.rows, block.columns);
+    job_.schedule.family->leaves_a_column ? kernels.final.run(args_, 1, block.rows)
+                                          : kernels.final.run(args_, block.rows, block.columns);
   }
   operands.store_c();
 }

@@ -31,13 +31,20 @@ void Prepared::for_each_distinct_shape(int64_t most, Visit&& visit) const {
     visit(shape);
     if (!problem_.is_matmul) return;
     if (std::exchange(shape.keeps_b, false)) visit(shape);
-    if (shape.n > 1 || shape.is_packed()) return;
-    // A single column counts as the same layout with any stride.
-    shape.b_layout = shape.b_layout == BLayout::by_rows ? BLayout::by_columns : BLayout::by_rows;
-    visit(shape);
+    if (shape.n > 1) return;
+    // A single column counts as the same layout with any strides.
+    for (const BLayout layout : {BLayout::by_rows, BLayout::by_columns}) {
+      if (!shape.is_packed()) shape.b_layout = layout;
+      for (const bool is_dense : {false, true}) {
+        shape.is_dense_column = is_dense;
+        visit(shape);
+      }
+    }
   };
   if (problem_.is_empty(most)) return;
-  const int64_t few = std::min(most, kLastSpecialItemCount + kMaxTileRows);
+  // The rows of a single column may be taken as the columns of a strip.
+  const int64_t period = problem_.n == 1 ? kStripColumns : kMaxTileRows;
+  const int64_t few = std::min(most, kLastSpecialItemCount + period);
   for (int64_t items = 1; items <= few; ++items) visit_items(items);
   if (most > few) visit_items(most);
 }

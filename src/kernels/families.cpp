@@ -5,20 +5,23 @@ namespace gemm8::detail {
 
 extern const KernelFamily kElementwise, kPortable, kPortableDepthwise, kPortableGrouped;
 #ifdef __x86_64__
-extern const KernelFamily kVnni, kAmx, kSignTable, kSignFlip, kSignMirror, kUnpacked, kUnpackedVnni,
-    kDots, kPackedDots, kDirectVnni, kDirectMirror, kWinograd, kDepthwiseVnni, kDepthwise,
-    kGroupedVnni, kGroupedWords;
+extern const KernelFamily kVnni, kAmx, kChains, kSignTable, kSignFlip, kSignMirror, kUnpacked,
+    kUnpackedVnni, kDots, kPackedDots, kColumnDots, kDirectVnni, kDirectMirror, kWinograd,
+    kDepthwiseVnni, kDepthwise, kGroupedVnni, kGroupedWords;
 #endif
 
 std::span<const KernelFamily* const> all_families() {
   static constexpr std::array kAll{
 #ifdef __x86_64__
-      &kVnni,          &kAmx,        &kSignTable,         &kSignFlip,
-      &kSignMirror,    &kUnpacked,   &kUnpackedVnni,      &kDots,
-      &kPackedDots,    &kDirectVnni, &kDirectMirror,      &kWinograd,
-      &kDepthwiseVnni, &kDepthwise,  &kGroupedVnni,       &kGroupedWords,
+      &kVnni,           &kAmx,          &kChains,
+      &kSignTable,      &kSignFlip,     &kSignMirror,
+      &kUnpacked,       &kUnpackedVnni, &kDots,
+      &kPackedDots,     &kColumnDots,   &kDirectVnni,
+      &kDirectMirror,   &kWinograd,     &kDepthwiseVnni,
+      &kDepthwise,      &kGroupedVnni,  &kGroupedWords,
 #endif
-      &kElementwise,   &kPortable,   &kPortableDepthwise, &kPortableGrouped};
+      &kElementwise,    &kPortable,     &kPortableDepthwise,
+      &kPortableGrouped};
   return kAll;
 }
 

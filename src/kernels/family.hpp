@@ -147,6 +147,8 @@ struct KernelFamily {
   // Takes the place of step.kernels.run().
   void (*multiply)(const BlockStep& step) = nullptr;
   bool leaves_sums = false;  // in BlockStep::sums, and an elementwise kernel runs the epilogue
+  // Those sums are one column without gaps, and that kernel takes it as a row.
+  bool leaves_a_column = false;
 
   // Called around a thread's kernels, for state in the CPU. Both get the same 64 bytes.
   void (*enter)(std::byte* saved) = nullptr;

@@ -39,10 +39,11 @@ struct Shape : Traits {
   BLayout b_layout = BLayout::packed;
   bool keeps_b = false;  // a plan holds it and it cannot change, so work on B is done only once
   bool a_has_contiguous_rows = true;
-  bool may_be_wide = false;    // a sum could leave 32 bits
-  bool has_long_step = false;  // in the epilogue, such as an activation
-  uint8_t step_count = 0;      // of the epilogue
-  uint8_t staged_count = 0;    // operands that go through scratch
+  bool is_dense_column = false;  // C is one column without gaps, and so is any matrix beside it
+  bool may_be_wide = false;      // a sum could leave 32 bits
+  bool has_long_step = false;    // in the epilogue, such as an activation
+  uint8_t step_count = 0;        // of the epilogue
+  uint8_t staged_count = 0;      // operands that go through scratch
   int64_t m = 0, n = 0, k = 0;
   int64_t count = 1;          // products in the batch
   int64_t rows_per_item = 1;  // m is a multiple of it: the output pixels of one image

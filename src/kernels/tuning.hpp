@@ -52,6 +52,15 @@ constexpr double kFourInstructionProduct = 1.25;
 constexpr double kRecordValue = 12;   // laying out one value of A
 constexpr double kDerivedWeight = 6;  // building a table or a mirror, for one weight
 
+// Chains repay their layout from this depth on, if A's values lie within this mean distance of
+// their row's mean, and if only one chain in so many has to be split. Their cost is between what
+// they take on such data, about 0.8 of sign_table's, and what they take on any other.
+constexpr int64_t kLeastChainedDepth = 128;
+constexpr int kMostChainSpread = 36;
+constexpr int64_t kChainsPerSplit = 4;
+constexpr double kChainedShareOfTable = 0.97;
+constexpr int64_t kMostChainRows = 192;  // whose sums for a panel stay in L1
+
 // Winograd's method: what each product costs, what the start and the end of a sum cost in channels,
 // and the transforms of one channel of input, of output, and of a filter's nine weights.
 constexpr double kWordProduct = 1.1;
@@ -82,7 +91,8 @@ constexpr double kPlainColumnCost = 16;
 
 constexpr double kBytesThatStayInL1 = 16 << 10;
 constexpr double kBytesThatStayInL2 = 1 << 20;
-constexpr int64_t kLongRow = 512;  // of a pass
+constexpr double kBytesWorthPrefetching = 128 << 10;  // in a model, other layers displace them
+constexpr int64_t kLongRow = 512;                     // of a pass
 constexpr int64_t kMostBlockRows = 1024;
 constexpr int64_t kMostDotsBlockRows = 256;  // whose sums stay in L1
 constexpr int64_t kMostBlockDepth = 8192;
@@ -109,6 +119,7 @@ constexpr int64_t kDepthPerFewRow = 16;
 // ---- Families that read a convolution's image themselves ----
 
 constexpr int64_t kMostBlockPixels = 4096;
+constexpr int64_t kMostRowsToSkipPadding = 32;     // in a taller image it is too small a share
 constexpr int64_t kMostDirectBandBytes = 2 << 20;  // beyond it, patches are gathered
 constexpr int64_t kMostBandBytes = 16 << 20;       // of a depthwise family, under a wide dilation
 constexpr int64_t kDepthwiseBandBytes = 24 << 10;  // as a rule, to stay in L1

@@ -83,9 +83,13 @@ Kernels KernelSet::select(const Shape& shape, const Schedule& schedule, Find&& f
 
   const KernelFamily& pass = elementwise_family();
   Kernels kernels;
-  kernels.final = family.leaves_sums
-                      ? tiling(Role::finish, pass, schedule.pass_isa, shape.m, shape.n)
-                      : tiling(Role::final, family, schedule.isa, shape.m, shape.n);
+  if (family.leaves_a_column) {
+    kernels.final = tiling(Role::finish, pass, schedule.pass_isa, 1, shape.m);
+  } else if (family.leaves_sums) {
+    kernels.final = tiling(Role::finish, pass, schedule.pass_isa, shape.m, shape.n);
+  } else {
+    kernels.final = tiling(Role::final, family, schedule.isa, shape.m, shape.n);
+  }
   if (family.leaves_sums ? family.emitter != nullptr : schedule.blocks.k < shape.k) {
     kernels.partial = tiling(Role::partial, family, schedule.isa, shape.m, shape.n);
   }

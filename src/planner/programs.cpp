@@ -5,6 +5,20 @@ namespace {
 
 constexpr OperandKey integers(Slot slot, Form form) { return {slot, Type::s32, form}; }
 
+// The program for a single column, when that is taken as a row.
+Program column_as_row(Program program) {
+  for (Step& step : program.step_array) {
+    for (OperandKey& operand : step.operands) {
+      if (operand.form == Form::column) {
+        operand.form = Form::scalar;
+      } else if (operand.form == Form::row) {
+        operand.form = Form::column;
+      }
+    }
+  }
+  return program;
+}
+
 }  // namespace
 
 // sum (a - za)(b - zb) = sum ab - za * (sum b) - (sum (a - za)) * zb
@@ -28,7 +42,7 @@ Program final_program(const KernelFamily& family, const Traits& traits, const Pr
     program.append({Op::subtract_product, {integers(kRowSums, Form::row), zero_point}});
   }
   for (const Step& step : epilogue.steps()) program.append(step);
-  return program;
+  return family.leaves_a_column ? column_as_row(program) : program;
 }
 
 Program partial_program() { return {.output = integers(kPartialSums, Form::matrix)}; }

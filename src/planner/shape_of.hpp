@@ -30,6 +30,15 @@ inline BLayout layout_of_b(const Problem& problem) {
   return b.col_stride == 1 ? BLayout::by_rows : BLayout::scattered;
 }
 
+inline bool is_dense_column(const Problem& problem) {
+  if (problem.n != 1 || problem.patches) return false;
+  for (const int slot : problem.in_epilogue) {
+    const View& view = problem.operands[slot];
+    if (view.form == Form::matrix && view.row_stride != size_of(view.type)) return false;
+  }
+  return problem.staged.count() == 0;
+}
+
 // With `m` rows in place of the problem's.
 inline Shape shape_of(const Problem& problem, int64_t m) {
   const auto is_long = [](const Step& step) { return temporaries_of(step) > 2; };
@@ -41,6 +50,7 @@ inline Shape shape_of(const Problem& problem, int64_t m) {
   shape.keeps_b =
       problem.takes_any_m && problem.packed != nullptr && !problem.callers.has(kBZeroPoint);
   shape.a_has_contiguous_rows = problem.a_has_contiguous_rows();
+  shape.is_dense_column = is_dense_column(problem);
   shape.may_be_wide = problem.may_be_wide;
   shape.has_long_step = std::ranges::any_of(problem.program.steps(), is_long);
   shape.step_count = problem.program.step_count;

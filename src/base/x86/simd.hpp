@@ -64,4 +64,10 @@ inline uint32_t add_halves(__m128i halves) {
   return _mm_cvtsi128_si32(_mm_add_epi64(halves, _mm_unpackhi_epi64(halves, halves)));
 }
 
+// The same of four.
+GEMM8_AVX2 uint32_t add_quarters(__m256i parts) {
+  return add_halves(
+      _mm_add_epi64(_mm256_castsi256_si128(parts), _mm256_extracti128_si256(parts, 1)));
+}
+
 }  // namespace gemm8::detail

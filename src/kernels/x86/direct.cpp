@@ -58,6 +58,12 @@ int64_t most_band_bytes(const Shape& shape, int64_t pixels) {
   return (rows * vertical.stride + images * vertical.span()) * band_row_bytes(*shape.patches);
 }
 
+// How many taps of an output lie before position `limit` of the input.
+int64_t taps_before(const Window& window, int64_t output, int64_t limit) {
+  const int64_t distance = limit + window.pad - output * window.stride;
+  return std::clamp<int64_t>(ceil_div(distance, window.dilation), 0, window.taps);
+}
+
 template <const KernelFamily& kProduct>
 class Direct {
  public:
@@ -149,10 +155,63 @@ class Direct {
     }
     factors.depth = ceil_div(patches.channels * (joins_taps ? horizontal.taps : 1), kQuad);
     if (step.has_new_a) point_at_patches(step, pixel_bytes, row_bytes, pointers);
-    step.kernels.run(step.args, step.block.rows, step.block.columns);
+    if (!skips_padding(step))
+      return step.kernels.run(step.args, step.block.rows, step.block.columns);
+
+    const Factors whole = factors;
+    for (int64_t strip = 0; strip < step.block.columns; strip += kStripColumns) {
+      const int64_t columns = std::min<int64_t>(kStripColumns, step.block.columns - strip);
+      step.kernels.for_each_call(
+          step.block.rows, columns,
+          [&](const Kernel& kernel, int64_t first, int64_t end, int64_t left, int64_t right) {
+            run_on_image(step, whole, kernel, {first, end - first, strip + left, right - left});
+          });
+    }
+    factors = whole;
   }
 
  private:
+  // Padding adds nothing to the sums if the kernel finds it as 0, and starts them from 0.
+  static bool skips_padding(const BlockStep& step) {
+    const Window& vertical = step.shape.patches->vertical;
+    return kProduct.b.derive == nullptr && step.a_zero_point + kProduct.a_shift(step.shape) == 0 &&
+           vertical.span(vertical.output) > vertical.input &&
+           vertical.output <= tuning::kMostRowsToSkipPadding;
+  }
+
+  // Leaves out the rows of the filter that lie on padding for every pixel of a tile.
+  static void run_on_image(const BlockStep& step, const Factors& whole, const Kernel& kernel,
+                           const Region& part) {
+    const Patches& patches = *step.shape.patches;
+    const Window& vertical = patches.vertical;
+    const int64_t width = patches.horizontal.output, height = kernel.key.rows;
+    const int64_t segments_per_tap = whole.segment_count / vertical.taps;
+    for (int64_t row = part.row, end = row + part.rows; row < end;) {
+      const int64_t pixel = (step.block.row + row) % step.shape.rows_per_item;
+      const int64_t top = pixel / width, bottom = (pixel + height - 1) / width;
+      struct {
+        int64_t first, end;
+      } taps{0, vertical.taps};
+      int64_t rows = height;
+      if (bottom < vertical.output) {
+        taps = {taps_before(vertical, bottom, 0), taps_before(vertical, top, vertical.input)};
+        if (taps.end <= taps.first) taps = {0, 1};
+        // Those that need every tap go in one call, up to the padding at the bottom.
+        if (taps.end - taps.first == vertical.taps) {
+          const int64_t inner_rows =
+              ceil_div(vertical.pad + vertical.input - vertical.span() + 1, vertical.stride);
+          rows = std::clamp(round_up(inner_rows * width - pixel, height), height, end - row);
+        }
+      }
+      Factors& factors = step.args.factors;
+      factors.segments = whole.segments + taps.first * segments_per_tap;
+      factors.segment_count = (taps.end - taps.first) * segments_per_tap;
+      factors.b = whole.b + taps.first * segments_per_tap * whole.depth * kLineBytes;
+      call_kernel(kernel, step.args, row, row + rows, part.column, part.column + part.columns);
+      row += rows;
+    }
+  }
+
   static Shape as_product(Shape shape) {
     shape.k = Segments(shape).padded_depth();
     shape.patches.reset();

@@ -1,7 +1,9 @@
 // The families whose lanes run along K (jit/x86/dots_nest.hpp). "dots" reads a plain B whose
 // columns are contiguous, and so saves packing it for a few rows. "packed_dots" turns a packed B of
-// a few columns back into that form.
+// a few columns back into that form. "column_dots" does so for a single column, and then exchanges
+// the sides, so that the sums and the epilogue run down C.
 #include <cstring>
+#include <utility>
 
 #include "jit/x86/dots_nest.hpp"
 #include "src/kernels/blocking.hpp"
@@ -53,18 +55,13 @@ Blocks blocks(const Shape& shape, const Machine& machine) {
           std::min(columns, tuning::kMostBlockRows), shape.k};
 }
 
-// The mask, a row of ones, and the sums of the columns, which are the products with that row.
+// A row of ones, and the sums of the columns, which are the products with that row.
 int64_t scratch_bytes(const Shape& shape, const Blocks& block) {
-  return kLineBytes + padded_row_bytes(shape.k) +
-         round_up(block.n, kStripColumns) * size_of(Type::s32);
+  return padded_row_bytes(shape.k) + round_up(block.n, kStripColumns) * size_of(Type::s32);
 }
 
 void multiply(const BlockStep& step) {
   Factors& factors = step.args.factors;
-  const int64_t step_bytes = jit::dots_step_bytes(step.isa);
-  const int64_t lane_bytes = row_of(step.isa).lanes * size_of(Type::s32) / step_bytes;
-  std::memset(factors.scratch, 0, kLineBytes);
-  std::memset(factors.scratch, -1, (((step.depth - 1) & (step_bytes - 1)) + 1) * lane_bytes);
   if (step.shape.is_packed()) {
     factors.panel_stride = padded_row_bytes(step.depth);
   } else {
@@ -74,7 +71,7 @@ void multiply(const BlockStep& step) {
   step.kernels.run(step.args, step.block.rows, step.block.columns);
   if (step.shape.is_packed() || !kVnni.needs_column_sums(step.shape)) return;
 
-  std::byte* const ones = factors.scratch + kLineBytes;
+  std::byte* const ones = factors.scratch;
   std::byte* const sums = ones + padded_row_bytes(step.depth);
   std::memset(ones, 1, step.depth);
   factors.a = {ones};
@@ -115,6 +112,20 @@ bool has_usable_depth(const Shape& shape) {
   return shape.k >= kLeastDepth && shape.k <= kMostDepth;
 }
 
+void multiply_column(const BlockStep& step) {
+  Factors& factors = step.args.factors;
+  const OperandArg rows = std::exchange(factors.a, {factors.b});
+  factors.b = rows.data;
+  factors.panel_stride = rows.row_stride;
+  call_kernel(*step.kernels.full_height.tail, step.args, 0, 1, 0, step.block.rows);
+}
+
+constexpr BPacker kUnpackedColumns{
+    .panel_bytes = [](const Shape& shape,
+                      int64_t depth) { return shape.n * padded_row_bytes(depth); },
+    .derive = unpack_columns,
+    .most_kept_bytes = tuning::kMostKeptFilterBytes};
+
 }  // namespace
 
 extern constexpr KernelFamily kDots =
@@ -124,14 +135,33 @@ extern constexpr KernelFamily kDots =
                 },
                 {.reads_plain_b = true});
 
-extern constexpr KernelFamily kPackedDots =
-    dots_family("packed_dots",
-                [](const Shape& shape, Isa) {
-                  return has_usable_depth(shape) && shape.is_packed() && shape.n <= kPanelColumns;
-                },
-                {.panel_bytes = [](const Shape& shape,
-                                   int64_t depth) { return shape.n * padded_row_bytes(depth); },
-                 .derive = unpack_columns,
-                 .most_kept_bytes = tuning::kMostKeptFilterBytes});
+extern constexpr KernelFamily kPackedDots = dots_family(
+    "packed_dots",
+    [](const Shape& shape, Isa) {
+      return has_usable_depth(shape) && shape.is_packed() && shape.n <= kPanelColumns;
+    },
+    kUnpackedColumns);
+
+extern constexpr KernelFamily kColumnDots = [] {
+  KernelFamily family = dots_family(
+      "column_dots",
+      [](const Shape& shape, Isa) { return has_usable_depth(shape) && shape.is_dense_column; },
+      kUnpackedColumns);
+  family.nanoseconds = [](const Shape& shape, Isa isa) {
+    return nanoseconds(shape, isa) - static_cast<double>(shape.m) / tuning::kRowsFinished +
+           (shape.is_packed() ? 0 : kPanelColumns * shape.weights() / tuning::kWeightsPacked);
+  };
+  family.tile = [](const Shape&, Isa, int64_t) {
+    return TileShape{.rows = 1,
+                     .columns = kStripColumns,
+                     .variant = jit::kMostDotsColumns,
+                     .row_step = kStripColumns};
+  };
+  family.scratch_bytes = nullptr;
+  family.emitter = jit::emit_transposed_dots;
+  family.multiply = multiply_column;
+  family.leaves_a_column = true;
+  return family;
+}();
 
 }  // namespace gemm8::detail

@@ -15,11 +15,6 @@ GEMM8_AVX2 __m256i sum_bytes(__m256i bytes) {
   return _mm256_sad_epu8(bytes, _mm256_setzero_si256());
 }
 
-GEMM8_AVX2 uint32_t total(__m256i parts) {
-  return add_halves(
-      _mm_add_epi64(_mm256_castsi256_si128(parts), _mm256_extracti128_si256(parts, 1)));
-}
-
 // Each writes the record of 32 signed values, and returns the sum that it will leave out.
 GEMM8_AVX2 __m256i write_record(FlipRecord& record, __m256i a, __m256i to_signed_b) {
   const __m256i magnitudes = _mm256_abs_epi8(a);
@@ -72,7 +67,8 @@ GEMM8_AVX2 void write_all(const Chunk chunk, Type b_type, Record* records, int64
         all = _mm256_add_epi32(
             all, write_record(slab[i], _mm256_xor_si256(bytes, rest_to_signed), to_signed_b));
       }
-      add_wrapping(terms[first + i], total(_mm256_add_epi32(all, _mm256_srli_epi64(all, 32))));
+      add_wrapping(terms[first + i],
+                   add_quarters(_mm256_add_epi32(all, _mm256_srli_epi64(all, 32))));
     }
   }
 }

@@ -9,11 +9,27 @@ namespace {
 Type opposite_of_b(const Traits& traits) { return traits.b_type == Type::s8 ? Type::u8 : Type::s8; }
 
 // The sums take 24 of 32 registers, or 12 of 16. Fewer rows get more columns, to hide the latency.
+// A narrow B gets a taller tile, and so do rows that such a tile takes in one pass over B.
 TileShape tile(const Shape& shape, Isa isa, int64_t rows) {
+  constexpr int kUsualRows = 6, kTallPanels = 2;
   const IsaRow& machine = row_of(isa);
-  const int height = static_cast<int>(std::min<int64_t>(rows, jit::kMostTileRows));
-  const int vectors = machine.registers == 32 ? 4 : height == 1 ? 8 : height <= 3 ? 4 : 2;
-  return {height, vectors * machine.lanes, kQuad, shape.k >= kQuad};
+  const auto panels = static_cast<int>(ceil_div(shape.n, kPanelColumns));
+  const int tall_rows = jit::most_tile_rows(std::min(panels, kTallPanels));
+  const bool is_tall =
+      machine.registers == 32 && rows > kUsualRows && (panels <= kTallPanels || rows <= tall_rows);
+  const auto height = static_cast<int>(std::min<int64_t>(rows, is_tall ? tall_rows : kUsualRows));
+  const int vectors = is_tall                   ? kTallPanels
+                      : machine.registers == 32 ? 4
+                      : height == 1             ? 8
+                      : height <= 3             ? 4
+                                                : 2;
+  const bool prefetches = shape.is_packed() && rows > height && shape.n > kStripColumns &&
+                          shape.weights() > tuning::kBytesWorthPrefetching;
+  return {.rows = height,
+          .columns = vectors * machine.lanes,
+          .depth_step = kQuad,
+          .stops_at_k = shape.k >= kQuad,
+          .variant = prefetches ? jit::kPrefetchingRows : jit::kStridedRows};
 }
 
 double nanoseconds(const Shape& shape, Isa isa) {
