@@ -49,10 +49,9 @@ void spell_out(std::span<const float> values, const gemm8_pack_desc& weights, fl
   const auto grid = [](const auto* data, gemm8_type type, int64_t step) {
     return Grid{reinterpret_cast<const std::byte*>(data), type, 0, step};
   };
-  const Quantized codes =
-      quantize(1, std::ssize(values), grid(values.data(), GEMM8_F32, sizeof(float)),
-               weights.quantization, grid(&d, GEMM8_F32, 0), grid(&z, GEMM8_S32, 0),
-               weights.bits == 0 ? 8 : weights.bits);
+  const Quantized codes = quantize(
+      1, std::ssize(values), grid(values.data(), GEMM8_F32, sizeof(float)), weights.quantization,
+      grid(&d, GEMM8_F32, 0), grid(&z, GEMM8_S32, 0), weights.bits == 0 ? 8 : weights.bits);
   for (const uint8_t byte : codes.bytes) {
     const int32_t q = codes.type == GEMM8_S8 && byte > 127 ? byte - 256 : byte;
     *to++ = {.q = q - codes.zero_points[0], .d = codes.scales[0]};

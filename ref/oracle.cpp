@@ -59,8 +59,8 @@ Oracle::Oracle() : product_(std::make_unique<Product>()) {}
 Oracle::~Oracle() = default;
 
 Verdict Oracle::check(const gemm8_matmul_desc& desc, const void* before) {
-  return check_batch(desc, before,
-                     [&](const Locator& locator) { return check_member(desc, locator, *product_); });
+  return check_batch(
+      desc, before, [&](const Locator& locator) { return check_member(desc, locator, *product_); });
 }
 
 // NOLINTNEXTLINE(readability-convert-member-functions-to-static): one of the overloads.

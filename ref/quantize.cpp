@@ -22,7 +22,8 @@ float scale_for(gemm8_range range, float min, float max, float half) {
   if (range == GEMM8_RANGE_SYMMETRIC) return std::max(max, -min) / (half - 1);
   if (range == GEMM8_RANGE_SYMMETRIC_FULL) return std::max(max / (half - 1), min / -half);
   // Halving is exact for numbers so large that their difference overflows.
-  return std::isfinite(max - min) ? (max - min) / (2 * half - 1) : (max / 2 - min / 2) / (half - 0.5F);
+  return std::isfinite(max - min) ? (max - min) / (2 * half - 1)
+                                  : (max / 2 - min / 2) / (half - 0.5F);
 }
 
 void find_scales(int64_t rows, int64_t columns, const Grid& values, gemm8_range range, float half,

@@ -25,8 +25,8 @@ const Fbgemm& fbgemm() {
   return *adapter;
 }
 
-Call grouped_call(const bench::Workload& workload, const std::string& name, const std::string& route,
-                  const Options& options) {
+Call grouped_call(const bench::Workload& workload, const std::string& name,
+                  const std::string& route, const Options& options) {
   const gemm8_pack_desc& weights = workload.grouped();
   if (workload.work().kind == bench::Kind::kImport) {
     require(name == "gemm8", "only gemm8's packing is timed");
@@ -49,12 +49,10 @@ Call grouped_call(const bench::Workload& workload, const std::string& name, cons
 
 Call library_call(const bench::Workload& workload, const std::string& name,
                   const std::string& route, int threads) {
-  static const std::map<std::string, Weights> routes = {{"packed", Weights::kPacked},
-                                                        {"unfused", Weights::kPacked},
-{"floats", Weights::kPacked},
-                                                        {"transposed", Weights::kTransposed},
-                                                        {"plain", Weights::kAsGiven},
-                                                        {"gemm", Weights::kAsGiven}};
+  static const std::map<std::string, Weights> routes = {
+      {"packed", Weights::kPacked}, {"unfused", Weights::kPacked},
+      {"floats", Weights::kPacked}, {"transposed", Weights::kTransposed},
+      {"plain", Weights::kAsGiven}, {"gemm", Weights::kAsGiven}};
   const Options options = {threads, routes.at(route), route != "unfused"};
   if (!workload.work().weights.empty()) return grouped_call(workload, name, route, options);
   require(name != "ggml", "only GGUF tensors go to this peer");
@@ -96,7 +94,8 @@ void cap_all(gemm8_isa isa) {
 std::map<std::string, std::string> versions() {
   return {{"gemm8", gemm8_version()}, {"onednn", onednn::version()},
           {"mkl", mkl::version()},    {"onnxruntime", onnxruntime::version()},
-          {"aocl", aocl::version()},  {"fbgemm", fbgemm().version}, {"ggml", ggml::version()}};
+          {"aocl", aocl::version()},  {"fbgemm", fbgemm().version},
+          {"ggml", ggml::version()}};
 }
 
 Contender enter(const bench::Workload& workload, const std::string& name, const std::string& route,

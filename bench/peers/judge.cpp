@@ -79,7 +79,9 @@ void Judge::run_afresh(const std::function<void()>& run) const {
 
 double Judge::strictly(const std::function<void()>& run) {
   if (workload_.work().kind == bench::Kind::kImport) {
-    return std::ranges::equal(Packed(workload_.grouped()).unpack_gguf(), workload_.weights().as()) ? 0 : 1;
+    return std::ranges::equal(Packed(workload_.grouped()).unpack_gguf(), workload_.weights().as())
+               ? 0
+               : 1;
   }
   run_afresh(run);
   const std::span<std::byte> output = workload_.output().as();
@@ -87,7 +89,8 @@ double Judge::strictly(const std::function<void()>& run) {
   if (workload_.gguf_block() != nullptr) {
     // A second result must be the first in every place, and not only on the lattice.
     const double wrong = right_.empty() ? wrong_on_lattice(workload_)
-                                        : count_beyond<float>(workload_.output(), right_, 0, 0) / (static_cast<double>(output.size()) / 4);
+                                        : count_beyond<float>(workload_.output(), right_, 0, 0) /
+                                              (static_cast<double>(output.size()) / 4);
     if (wrong == 0) right_.assign(output.begin(), output.end());
     return wrong;
   }

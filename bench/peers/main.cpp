@@ -23,7 +23,7 @@ bench::Work work_from(const json& spec) {
   static const std::map<std::string, Kind> kinds = {{"matmul", Kind::kMatmul},
                                                     {"elementwise", Kind::kElementwise},
                                                     {"convolution", Kind::kConvolution},
-{"import", Kind::kImport}};
+                                                    {"import", Kind::kImport}};
   static const std::map<std::string, Fusion> fusions = {{"none", Fusion::kNone},
                                                         {"bias", Fusion::kBias},
                                                         {"relu", Fusion::kRelu},
@@ -67,7 +67,8 @@ json describe_host(gemm8_isa best_isa) {
 }
 
 // Makes the first call, which also warms the contender up, and says what it showed.
-json first_call(const bench::Workload& workload, const std::string& name, const Call& call, Judge* judge) {
+json first_call(const bench::Workload& workload, const std::string& name, const Call& call,
+                Judge* judge) {
   json result = {{"method", call.method}};
   if (judge == nullptr) {
     call.run();
@@ -113,7 +114,8 @@ json answer(const json& request) {
       // A win over a loop that exists only to be correct would swell the means and say nothing.
       peers::require(!contender.call.method.starts_with("ref"), "only a reference loop");
       const bool judged = request.at("check") && !contender.is_limit && judges[work].can_judge();
-      entry.update(first_call(workloads[work], name, contender.call, judged ? &judges[work] : nullptr));
+      entry.update(
+          first_call(workloads[work], name, contender.call, judged ? &judges[work] : nullptr));
       runners.push_back({bench::Stopwatch(contender.call.run), contender.pool,
                          work * (GEMM8_MAX_THREADS + 1) + threads, contender.is_limit});
       workloads_per_call.push_back(contender.workloads);

@@ -25,8 +25,8 @@ Implementation library_after(void (*change)(Product&)) {
 }
 
 TEST(GroupedData, GgufTensorsHoldEveryCodeAndScalesOfBothSigns) {
-  const std::pair<const char*, size_t> rows[] = {
-      {"Q4_0", 16}, {"Q5_1", 32}, {"Q8_0", 256}, {"Q2_K", 4}, {"Q6_K", 64}, {"MXFP4", 15}};
+  const std::pair<const char*, size_t> rows[] = {{"Q4_0", 16}, {"Q5_1", 32}, {"Q8_0", 256},
+                                                 {"Q2_K", 4},  {"Q6_K", 64}, {"MXFP4", 15}};
   for (const auto& [type, count] : rows) {
     const Problem problem(case_of(std::string("f32s8s32of32:gguf=") + type), {});
     const auto* bytes = static_cast<const uint8_t*>(problem.products.front().weights.b.data);
@@ -45,7 +45,8 @@ TEST(GroupedData, IntegersFillTheirBits) {
   const Problem problem(case_of("f32s8s32of32:k_group=32,bits=4,b_zp=matrix:s8"), {});
   const gemm8_pack_desc& weights = problem.products.front().weights;
   const auto values = [](const void* data, int count) {
-    return std::set<int>(static_cast<const int8_t*>(data), static_cast<const int8_t*>(data) + count);
+    return std::set<int>(static_cast<const int8_t*>(data),
+                         static_cast<const int8_t*>(data) + count);
   };
   const std::set<int> all{-8, -7, -6, -5, -4, -3, -2, -1, 0, 1, 2, 3, 4, 5, 6, 7};
   EXPECT_EQ(values(weights.b.data, 512 * 24), all);

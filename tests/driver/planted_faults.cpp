@@ -18,7 +18,8 @@ Implementation on_single_products(const char* name, bool (*applies)(const Case&)
                                   const Change& change) {
   return {name, [=](Problem& problem, const gemm8_context& context) -> Run {
             const Case& c = problem.spec;
-            if (problem.products.size() != 1 || !c.batch_dims.empty() || has_k_groups(c) || !applies(c)) {
+            if (problem.products.size() != 1 || !c.batch_dims.empty() || has_k_groups(c) ||
+                !applies(c)) {
               throw Unsupported("the fault has no place in this case");
             }
             return [&, change, context] { change(problem.products.front().desc, context); };

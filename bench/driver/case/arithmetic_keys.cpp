@@ -176,8 +176,9 @@ std::optional<PostOp> read_scale_step(Keys& keys, bool is_implied, const Case& c
       .op = GEMM8_OP_SCALE_SHIFT,
       .operand = parse_operand("scale", scale.value_or("vector"),
                                {parse_amd_type(scale_type.value_or("na"), GEMM8_F32)}, c),
-      .operand2 = parse_operand("zp", zp.value_or(scale == "none" ? "none" : "vector"),
-                                {parse_amd_type(zp_type.value_or("na"), scale_step_zp_type(c))}, c)};
+      .operand2 =
+          parse_operand("zp", zp.value_or(scale == "none" ? "none" : "vector"),
+                        {parse_amd_type(zp_type.value_or("na"), scale_step_zp_type(c))}, c)};
   return step.operand || step.operand2 ? std::optional(step) : std::nullopt;
 }
 
@@ -195,7 +196,8 @@ void apply_alpha_and_beta(float alpha, float beta, Case& c) {
     if (!c.a_scale) c.a_scale = scalar(1);
     if (c.a_scale.value) *c.a_scale.value *= alpha;
   }
-  const bool sums_integers = c.kind == Kind::eltwise ? layout::is_integer(c.a.type) : !has_k_groups(c);
+  const bool sums_integers =
+      c.kind == Kind::eltwise ? layout::is_integer(c.a.type) : !has_k_groups(c);
   if (beta == 1 && alpha == 1 && c.c.type == GEMM8_S32 && sums_integers && !c.accumulate) {
     c.accumulate = true;
   } else if (beta != 0) {
@@ -273,8 +275,8 @@ void read_arithmetic_keys(Keys& keys, bool always_scales, Case& c) {
   }
   c.a_quantization = parse_quantization("a_quant", keys, c.kind == Kind::eltwise ? 0 : c.a.type,
                                         static_cast<bool>(c.a_scale), GEMM8_PER_ROW, is_grouped);
-  c.b_quantization =
-      parse_quantization("b_quant", keys, c.b.type, static_cast<bool>(c.b_scale), GEMM8_PER_COLUMN, is_grouped);
+  c.b_quantization = parse_quantization("b_quant", keys, c.b.type, static_cast<bool>(c.b_scale),
+                                        GEMM8_PER_COLUMN, is_grouped);
   c.accumulate = keys.take_flag("accumulate");
   c.propagate_nan = keys.take_flag("propagate_nan");
   const float alpha = parse_float("alpha", keys.take_value("alpha").value_or("1"));

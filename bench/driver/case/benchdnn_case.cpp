@@ -271,8 +271,9 @@ class Translator {
     const KGroups groups = tensor == kWeights ? KGroups{c_.b_format.k_group, KAxis::rows}
                                               : KGroups{k_group, KAxis::columns};
     Operand result = layout::group_matrix(type.type, groups, c_);
-    result.batch_strides = layout::dense_batch(std::span(values.dims).first(rank() - 2),
-                                               layout::matrix_of(result), layout::shape_of(result, c_));
+    result.batch_strides =
+        layout::dense_batch(std::span(values.dims).first(rank() - 2), layout::matrix_of(result),
+                            layout::shape_of(result, c_));
     return result;
   }
 

@@ -17,7 +17,7 @@ constexpr size_t kMaxNameBytes = 1024;
 constexpr size_t kMaxPatternBytes = 256;
 
 constexpr int64_t kMaxCaseBytes = int64_t{64} << 30;  // of all operands, first element to last
-constexpr int64_t kMaxZeroPointWithGroups = 1024;  // of A, either way
+constexpr int64_t kMaxZeroPointWithGroups = 1024;     // of A, either way
 constexpr int64_t kMaxProducts = int64_t{1} << 24;    // in a batch, or in a call's pointer groups
 constexpr int64_t kMaxCalls = int64_t{1} << 40;
 constexpr int64_t kMaxStride = int64_t{1} << 60;

@@ -19,7 +19,8 @@ struct RecordType {
 const Words& all_gemm_types();
 const Words& all_eltwise_types();
 
-// With `any_name`, for a line that says why it is skipped, an unknown or 4-bit type is taken as foreign.
+// With `any_name`, for a line that says why it is skipped, an unknown or 4-bit type is taken as
+// foreign.
 RecordType parse_record_type(std::string_view name, bool any_name = false);
 
 // The inverse.

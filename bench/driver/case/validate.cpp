@@ -33,8 +33,9 @@ double weight_bytes(const Case& c) {
   const double bytes = layout::span_bytes(c.b, shape_of_b(c), c.batch_dims);
   if (!c.b_format) return bytes;
   const ref::GgufBlock* block = c.b_format.gguf;
-  return block != nullptr ? bytes * block->bytes / block->weights
-                          : bytes * static_cast<double>(c.b_format.bits) / 8 / layout::bytes_of(c.b.type);
+  return block != nullptr
+             ? bytes * block->bytes / block->weights
+             : bytes * static_cast<double>(c.b_format.bits) / 8 / layout::bytes_of(c.b.type);
 }
 
 double group_bytes(const Case& c) {
@@ -103,8 +104,8 @@ constexpr Forms kAnyForm{GEMM8_SCALAR, GEMM8_PER_ROW, GEMM8_PER_COLUMN, GEMM8_MA
 
 void check_operand(const char* name, const Operand& operand, Forms forms, const Case& c) {
   if (!operand) return;
-  require(operand.groups.size > 0 || std::count(forms.begin(), forms.end(), operand.form) > 0, name, " cannot be ",
-          kFormWords[operand.form], " in this ", name_of(c.kind), " case");
+  require(operand.groups.size > 0 || std::count(forms.begin(), forms.end(), operand.form) > 0, name,
+          " cannot be ", kFormWords[operand.form], " in this ", name_of(c.kind), " case");
   check_matrix(name, layout::matrix_of(operand), layout::shape_of(operand, c));
 }
 
@@ -175,9 +176,10 @@ void check_weights(const Case& c) {
   require(c.weights != Weights::plain,
           "a float B, shortlist and pack_operands need packed weights: op_b must be r");
   const bool packs_bias = c.bias.form == GEMM8_SCALAR || c.bias.form == GEMM8_PER_COLUMN;
-  require((c.b_format || (c.b_scale.batch_strides.empty() && c.b_zero_point.batch_strides.empty())) &&
-              (!packs_bias || c.bias.batch_strides.empty()),
-          "operands that are packed with B cannot vary over the batch");
+  require(
+      (c.b_format || (c.b_scale.batch_strides.empty() && c.b_zero_point.batch_strides.empty())) &&
+          (!packs_bias || c.bias.batch_strides.empty()),
+      "operands that are packed with B cannot vary over the batch");
 }
 
 // gemm8_gemm has leading dimensions and two zero points, and no more.
@@ -220,9 +222,9 @@ void check_sizes_for_groups(const Case& c) {
   check_group_size("k_group", format.k_group, format.bits, c);
   check_group_size("the group of a_scale", c.a_scale.groups.size, 8, c);
   check_group_size("the group of a_zp", c.a_zero_point.groups.size, 8, c);
-  require(format.code_layout != GEMM8_CODES_AWQ ||
-              (format.bits == 4 && shape_of_b(c).columns % 8 == 0),
-          "codes=awq needs bits=4, and columns that are a multiple of 8");
+  require(
+      format.code_layout != GEMM8_CODES_AWQ || (format.bits == 4 && shape_of_b(c).columns % 8 == 0),
+      "codes=awq needs bits=4, and columns that are a multiple of 8");
 }
 
 void check_value(const char* name, std::optional<double> value, int64_t least, int64_t most) {
@@ -299,8 +301,10 @@ void check_conv(const Case& c) {
   check_weights(c);
   check_operand("a_scale", c.a_scale, {GEMM8_SCALAR}, c);
   check_pair("a_scale", c.a_scale, "a_zp", c.a_zero_point, {GEMM8_SCALAR, GEMM8_PER_COLUMN}, c);
-  check_quantization("a_quant", c.a_quantization, c.a_scale, c.a_zero_point, GEMM8_PER_ROW);
-  check_quantization("b_quant", c.b_quantization, c.b_scale, c.b_zero_point, GEMM8_PER_COLUMN);
+  check_quantization("a_quant", c.a_quantization, c.a_scale, c.a_zero_point,
+                     {GEMM8_SCALAR, GEMM8_PER_ROW});
+  check_quantization("b_quant", c.b_quantization, c.b_scale, c.b_zero_point,
+                     {GEMM8_SCALAR, GEMM8_PER_COLUMN});
   const Operand& zp = c.a_zero_point;
   require(is_byte(c.a.type) || (zp.form != GEMM8_PER_COLUMN &&
                                 layout::holds(c.a_quantization.type, zp.value.value_or(0))),

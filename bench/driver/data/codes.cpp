@@ -54,7 +54,8 @@ void encode_codes(const WeightFormat& format, const Tensor& b, Problem& problem,
   }
   problem.arena.make_read_only(bytes);
   weights.b = {bytes.data(), b.type, places.has_strides() ? b.row_stride : 0,
-               places.has_strides() ? b.col_stride : 0, problem.strides.emplace_back(1, step).data()};
+               places.has_strides() ? b.col_stride : 0,
+               problem.strides.emplace_back(1, step).data()};
   weights.code_layout = format.code_layout;
   weights.biased_codes = format.has_biased_codes ? 1 : 0;
 }

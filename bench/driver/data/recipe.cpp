@@ -28,8 +28,7 @@ Moments moments_of(const Draw& draw) {
 class Factor {
  public:
   Factor(const Matrix& matrix, const Quantization& quantization, const Operand& scale,
-         const Operand& zero_point, Draw::Lines lines, Fill fill,
-         const WeightFormat& format = {})
+         const Operand& zero_point, Draw::Lines lines, Fill fill, const WeightFormat& format = {})
       : matrix_(matrix), scale_(scale), zero_point_(zero_point) {
     const bool is_found = quantization.range != GEMM8_RANGE_GIVEN;
     has_free_scale_ = is_free(scale) || (is_found && !matrix.value) || format.gguf != nullptr;

@@ -113,7 +113,8 @@ void select_columns(const Case& c, Arena& arena, Product& product) {
     if (form == GEMM8_PER_COLUMN) operand->data = gather(data, type, 1, 0, 1, columns, arena);
     if (form != GEMM8_MATRIX || operand == &desc.epilogue.bias) continue;
     const int64_t groups = (c.k + grouped.k_group - 1) / grouped.k_group;
-    *operand = {gather(data, type, groups, row_stride, col_stride, columns, arena), type, form, c.n, 1};
+    *operand = {gather(data, type, groups, row_stride, col_stride, columns, arena), type, form, c.n,
+                1};
   }
 }
 
@@ -131,7 +132,11 @@ gemm8_operand for_each_matrix(const Case& c, const Operand& spec, const gemm8_op
   values.bytes = {static_cast<std::byte*>(const_cast<void*>(drawn.data)), values.span_bytes()};
   const gemm8_matrix even = evenly_spaced(values, problem);
   const int64_t is_matrix = spec.form == GEMM8_MATRIX ? 1 : 0;
-  return {even.data, spec.type, spec.form, is_matrix * even.row_stride, is_matrix * even.col_stride,
+  return {even.data,
+          spec.type,
+          spec.form,
+          is_matrix * even.row_stride,
+          is_matrix * even.col_stride,
           even.batch_strides};
 }
 
@@ -202,7 +207,8 @@ void describe_weights(const Case& c, const Tensor& b, Key key, Problem& problem,
   }
   if (c.shortlist_from == 0) return;
   for (int64_t j = 0; j < c.n; ++j) {
-    product.shortlist.push_back(static_cast<int32_t>((key / "shortlist").below(c.shortlist_from, j)));
+    product.shortlist.push_back(
+        static_cast<int32_t>((key / "shortlist").below(c.shortlist_from, j)));
   }
   select_columns(c, problem.arena, product);
 }

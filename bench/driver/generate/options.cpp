@@ -10,7 +10,21 @@ namespace gemm8::driver {
 namespace {
 
 // The options that are not simply keys, in their order. Keys follow.
-enum : size_t { kKind, kM, kN, kK, kA, kB, kC, kLayoutA, kLayoutB, kLayoutC, kWeights, kFormat, kFirstKey };
+enum : size_t {
+  kKind,
+  kM,
+  kN,
+  kK,
+  kA,
+  kB,
+  kC,
+  kLayoutA,
+  kLayoutB,
+  kLayoutC,
+  kWeights,
+  kFormat,
+  kFirstKey
+};
 
 Option split(const std::string& words) {
   Option result(1);
@@ -70,7 +84,8 @@ std::vector<Option> make_options() {
                "symmetric:per_row symmetric_full:per_row asymmetric asymmetric:per_row "
                "given:u8 given:narrow"),
       key_with("b_quant", "symmetric:per_column symmetric_full asymmetric:per_column given:u8"),
-      key_with("a_scale", "scalar per_row per_row:bf16:batch group@64:f16:batch per_column:group@12"),
+      key_with("a_scale",
+               "scalar per_row per_row:bf16:batch group@64:f16:batch per_column:group@12"),
       key_with("a_zp", "scalar per_row per_row:u8:batch per_column 300 -2147483648 group@32:s8"),
       key_with("b_scale", "none scalar per_column per_column:f16:batch matrix:bf16:batch"),
       key_with("b_zp", "scalar per_column per_column:s8:batch -129 matrix:batch"),
@@ -119,7 +134,9 @@ Case parse_choices(const Choices& choices, Key key) {
   int64_t n = size_in(word(kN), key / "n");
   if (word(kKind).find("groups=2") != std::string::npos) n += n % 2;
   if (word(kFormat).find("awq") != std::string::npos) n = (n + 7) / 8 * 8;
-  const int64_t block = word(kFormat).ends_with("_K") ? 256 : word(kFormat).starts_with("gguf") ? 32 : 1;
+  const int64_t block = word(kFormat).ends_with("_K")       ? 256
+                        : word(kFormat).starts_with("gguf") ? 32
+                                                            : 1;
   const auto sized = [&](size_t option, bool is_derived, int64_t unit = 1) {
     if (is_derived && choices[option] != 0) throw InputError("the kind settles this size");
     const int64_t size = size_in(word(option), key / option);
@@ -182,7 +199,8 @@ const std::vector<Choices>& starting_points() {
       Choices& point = points.emplace_back(options().size());
       point[kA] = a_type;
       point[kWeights] = 1;
-      point[kFormat] = std::ranges::find(options()[kFormat], "k_group=4") - options()[kFormat].begin();
+      point[kFormat] =
+          std::ranges::find(options()[kFormat], "k_group=4") - options()[kFormat].begin();
     }
     for (const size_t type : {0, 2, 3, 5}) {  // of each size, for a pass in place
       Choices& point = points.emplace_back(options().size());

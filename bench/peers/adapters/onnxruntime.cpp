@@ -189,11 +189,16 @@ Call prepare(const gemm8_matmul_desc& desc, const gemm8_pack_desc& tensor, const
   const int64_t groups = desc.k / kBlock;
   environment();
   Chain chain;
-  chain.add("MatMulNBits", kContribDomain,
-            {chain.input(dense(desc.a, desc.m, desc.k)),
-             chain.constant({blocks.codes.data(), GEMM8_U8, {desc.n, groups, kBlock * blocks.bits / 8}}),
-             chain.constant({blocks.scales.data(), GEMM8_F32, {desc.n, groups}})},
-            {{"K", desc.k}, {"N", desc.n}, {"bits", blocks.bits}, {"block_size", kBlock}, {"accuracy_level", 4}});
+  chain.add(
+      "MatMulNBits", kContribDomain,
+      {chain.input(dense(desc.a, desc.m, desc.k)),
+       chain.constant({blocks.codes.data(), GEMM8_U8, {desc.n, groups, kBlock * blocks.bits / 8}}),
+       chain.constant({blocks.scales.data(), GEMM8_F32, {desc.n, groups}})},
+      {{"K", desc.k},
+       {"N", desc.n},
+       {"bits", blocks.bits},
+       {"block_size", kBlock},
+       {"accuracy_level", 4}});
   return std::move(chain).finish(dense(desc.c, desc.m, desc.n), options.threads);
 }
 

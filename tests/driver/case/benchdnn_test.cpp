@@ -102,7 +102,8 @@ TEST(Benchdnn, WhatTheLibraryLacksIsSkippedWithItsReason) {
       {"--attr-post-ops=mul_inplace:f32", "a post-op that gemm8 lacks"},
       {"--attr-scales=wei:per_ocic:f16:2x1", "groups along K that do not fill 32-bit words"},
       {"--attr-zero-points=src:per_dim_1", "groups along K that do not fill 32-bit words"},
-      {"--dt=s8:u4:f32 --attr-zero-points=wei:common:-1", "a zero point too large for groups along K"},
+      {"--dt=s8:u4:f32 --attr-zero-points=wei:common:-1",
+       "a zero point too large for groups along K"},
       {"--attr-scales=wei:per_oc:f32:1x2", "scales or zero points for blocks of rows or columns"},
       {"--attr-post-ops=log", "a post-op that gemm8 lacks"},
       {"--attr-post-ops=select:u8.per_oc", "a post-op that gemm8 lacks"},
@@ -127,7 +128,9 @@ TEST(Benchdnn, EachExpertWithRowsIsAPointerGroup) {
                  "--attr-zero-points=wei:1:s8 --attr-post-ops=mul:f16:3:grouped 9x8:4x8x6"),
             Lines{"r n t n n 3 6 8 8 8 6 u8s8s32of32:pointers=1,more_groups=1x1x6x8/1x5x6x8,"
                   "a_scale=vector,b_scale=vector,b_zp=scalar:s8,mul=matrix:f16"});
-  EXPECT_EQ(only_case("--dt=s8 --grouped=0:2:3+5 --attr-scales=wei:7:f32:4x1 8x8:2x8x6").b_format.k_group, 4);
+  EXPECT_EQ(
+      only_case("--dt=s8 --grouped=0:2:3+5 --attr-scales=wei:7:f32:4x1 8x8:2x8x6").b_format.k_group,
+      4);
 }
 
 TEST(Benchdnn, TheWordsOfEarlierReleases) {

@@ -75,8 +75,7 @@ TEST(GroupedBenchdnn, BecomesThatRecord) {
   for (const auto& [options, record] : rows) {
     EXPECT_EQ(list(std::string(options) + " 3x256:256x8"), Lines{product(record)});
   }
-  const Case batched =
-      only_case("--dt=s8 --attr-scales=wei:per_tensor:f32:32x1 2x5x3x64:1x5x64x7");
+  const Case batched = only_case("--dt=s8 --attr-scales=wei:per_tensor:f32:32x1 2x5x3x64:1x5x64x7");
   EXPECT_EQ(batched.b_scale.batch_strides, (std::vector<int64_t>{0, 14}));
 }
 
