@@ -44,6 +44,6 @@ __all__ = [
 if not TYPE_CHECKING:  # a checker would take any misspelt name for valid
 
     def __getattr__(name: str) -> object:
-        if name == "torch":  # imported on first use, since PyTorch is optional
-            return import_module(".torch", __name__)
+        if name in ("onnxruntime", "torch"):  # imported on first use, since the hosts are optional
+            return import_module(f".{name}", __name__)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
