@@ -27,8 +27,7 @@ GEMM8_API void gemm8_ukernel_destroy(gemm8_ukernel* kernel);
 typedef struct gemm8_ukernel_info {
   size_t size;
   gemm8_isa isa;
-  /* A block's columns start, and K is cut, at multiples of these. They are the same on every ISA.
-   */
+  /* A block's columns start, and K is cut, at multiples of these, which no ISA changes. */
   int64_t step_n, step_k;
   int64_t tile_m, tile_n;            /* multiples of these run fastest */
   int64_t block_m, block_n, block_k; /* the most that suits the caches */
@@ -67,14 +66,14 @@ GEMM8_API gemm8_status gemm8_ukernel_begin(const gemm8_ukernel* kernel,
 GEMM8_API void gemm8_ukernel_end(gemm8_ukernel_worker* worker);
 
 /* Quantizes and lays out the block's rows of A, over all of K. Its columns and its range of K are
- * not read. `packed_a` is 64-byte aligned. It serves every worker of this process that has the same
- * ISA and k, says the same of A, and has the same kind of B. */
+ * not read. `packed_a` is 64-byte aligned. It serves every worker of this process whose kernel has
+ * the same ISA and k, and which says the same of A and has the same kind of B. */
 GEMM8_API gemm8_status gemm8_ukernel_pack_a(gemm8_ukernel_worker* worker, const gemm8_block* block,
                                             void* packed_a);
 
 /* Multiplies one block. `packed_a` holds just its rows; for a block with all of K it may be NULL,
- * and the rows are then packed for this call alone. `packed_b` is NULL if the descriptor has a
- * packed_b, and else holds the block's columns to at least first_k + depth.
+ * and the rows are then read in place, or packed for this call alone. `packed_b` is NULL if the
+ * descriptor has a packed_b, and else holds the block's columns to at least first_k + depth.
  *
  * The ranges of K of a block must follow one another from 0 to k. The last runs the epilogue and
  * writes C. The others accumulate in `sums`, in a form of the kernel's own. `sums` has `rows` rows

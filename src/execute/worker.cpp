@@ -125,14 +125,10 @@ void Worker::check_addresses() {
   remove(problem_.staged, kC);
 }
 
-Job Worker::job_for(int64_t rows, int64_t width) const {
-  const BlockRecipes::Height& height = recipes_.find(rows);
-  return {problem_, height.recipe, shape_, height.kernels_for(width)};
-}
-
 void Worker::pack_a(const gemm8_block& block, std::byte* packed_a) const {
   check_data(problem_.operands[kA], block.rows, shape_.k, "a");
-  const Job job = job_for(block.rows, shape_.k);
+  const BlockRecipes::Height& height = recipes_.find(block.rows);
+  const Job job(problem_, height.recipe, shape_, height.for_width(shape_.k));
   const Member member = job.member(block.batch);
   new (packed_a) Label(job, member, block.rows);
   BlockProduct product(job, member, scratch_, room_in(packed_a, block.rows));
@@ -142,7 +138,10 @@ void Worker::pack_a(const gemm8_block& block, std::byte* packed_a) const {
 
 void Worker::run(const gemm8_block& block, const std::byte* packed_a, const std::byte* packed_b,
                  std::byte* sums) const {
-  Job job = job_for(block.rows, block.columns);
+  const BlockRecipes::Height& height = recipes_.find(block.rows);
+  const Kernels kernels = height.kernels_for(block.columns, shape_.k);
+  const bool has_plain_rows = packed_a == nullptr && shape_.has_plain_rows() && shape_.k >= kQuad;
+  Job job(problem_, has_plain_rows ? height.for_plain_rows : height.recipe, shape_, kernels);
   Member member = job.member(block.batch);
   if (packed_a != nullptr) {
     check_label(packed_a, Label(job, member, block.rows));

@@ -34,7 +34,6 @@ class Worker {
  private:
   void check_against_recipes() const;
   void check_addresses();
-  Job job_for(int64_t rows, int64_t width) const;
 
   const BlockRecipes& recipes_;
   Problem problem_;

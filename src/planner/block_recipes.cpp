@@ -8,10 +8,11 @@
 namespace gemm8::detail {
 namespace {
 
-// Whether its kernels take any range of a packed B, and of an A that is laid out once.
+// Whether its kernels take any range of a packed B, and of an A that is laid out once. A family
+// with a layout or loops of its own says so by giving the offset of such a range.
 bool runs_any_block(const KernelFamily& family) {
-  return family.multiply == nullptr && family.b.derive == nullptr &&
-         (family.a.pack == nullptr || family.a.offset != nullptr);
+  const bool is_usual = family.a.pack == nullptr && family.multiply == nullptr;
+  return family.b.derive == nullptr && (is_usual || family.a.offset != nullptr);
 }
 
 // Leaves room in scratch for any layout of A.
@@ -24,6 +25,9 @@ Shape shape_to_plan(Shape shape, int64_t rows) {
   shape.may_be_wide = false;
   return shape;
 }
+
+// The family must not depend on n, so that one packed A serves products of any width.
+constexpr int64_t kTypicalColumns = 1024;
 
 Recipe cheapest_recipe(const Shape& shape, Machine machine) {
   machine.threads = 1;
@@ -38,6 +42,7 @@ Recipe cheapest_recipe(const Shape& shape, Machine machine) {
     machine.family = family;
     if (!runs_any_block(*family) || !has_family_for(shape, machine)) continue;
     Shape settled = shape;
+    settled.n = kTypicalColumns;
     settled.m = std::min(shape.m, kLastSpecialItemCount);
     const double cost = estimate_nanoseconds(settled, choose_family(settled, machine));
     if (cost < least) least = cost, best = family;
@@ -79,6 +84,11 @@ BlockRecipes::Height BlockRecipes::make_height(int64_t rows, const Machine& mach
   }
   schedule.blocks.k = largest_.k;
   height.recipe.scratch = make_scratch_layout(height.recipe.shape, schedule);
+  height.for_plain_rows = height.recipe;
+  const KernelFamily& family = *schedule.family;
+  height.for_plain_rows.schedule.reads_a_in_place =
+      family.reads_byte_rows() && family.a_shift(shape) == 0 &&
+      family.tile(shape, schedule.isa, rows).stops_at_k;
   return height;
 }
 

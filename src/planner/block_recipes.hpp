@@ -14,11 +14,19 @@ class BlockRecipes {
   static constexpr int64_t kLanes = 8;
 
   struct Height {
-    const Kernels& kernels_for(int64_t width) const {
+    // A is quantized along K, so its kernels go by k.
+    Kernels kernels_for(int64_t columns, int64_t k) const {
+      Kernels result = for_width(columns);
+      result.quantize = for_width(k).quantize;
+      return result;
+    }
+    const Kernels& for_width(int64_t width) const {
       return kernels[width % kStripColumns / kLanes * 2 + (width % kLanes != 0 ? 1 : 0)];
     }
 
     Recipe recipe;  // for the tallest block that comes here. Its own kernels are left empty
+    // The same, for a block whose rows of bytes, of a quad or more, are whole in the caller's A.
+    Recipe for_plain_rows = recipe;
     std::array<Kernels, 2 * kStripColumns / kLanes> kernels;
   };
 

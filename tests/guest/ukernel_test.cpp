@@ -56,6 +56,7 @@ class Microkernel : public IsaTest {
           worker.pack_a({.rows = rows}, a.data());
           worker.run({0, rows, 0, kN, 0, 64}, a.data(), packed_b, sums.data());
           worker.run({0, rows, 0, kN, 64, kK - 64}, a.data(), packed_b, sums.data());
+          worker.run({0, rows, 0, kN, 0, kK}, nullptr, packed_b, nullptr);
         }
       }
       allocations.is_watching = false;

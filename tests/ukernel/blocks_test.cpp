@@ -90,6 +90,21 @@ TEST_P(Blocks, EveryDepthWithExtremeValues) {
   }
 }
 
+// AVX2 lays out such rows in another way, and decides that for each block.
+TEST_P(Blocks, ValuesThatLieCloseTogether) {
+  constexpr int64_t kM = 70, kN = 100;
+  for (const int64_t k : {128, 333}) {
+    std::vector<float> a = random.reals(kM * k, -1, 1), c(kM * kN);
+    for (int64_t i = 0; i < kM - 20; ++i) a[i * k + random.between(0, 127)] = 6;
+    auto b = random.bytes<int8_t>(k * kN);
+    for (int64_t i = 0; i < k * kN / 2; ++i) b[i] = static_cast<int8_t>(b[i] / 4);
+    Matmul matmul(kM, kN, k, row_major(a.data()), row_major(b.data()), row_major(c.data()));
+    matmul.a_quantization = asymmetric(GEMM8_PER_ROW);
+    for (const int64_t most_rows : {kM, kM / 2}) expect_bytes_of_matmul(matmul, most_rows);
+    EXPECT_TRUE(oracle_accepts(matmul.c_desc()));
+  }
+}
+
 TEST_P(Blocks, ColumnsBeyondWhatScratchCanStage) {
   context = with_tiny_caches(context);
   check({.c_by_columns = true, .zero_points = true, .fused_to = GEMM8_F32},
@@ -217,8 +232,8 @@ TEST_P(Blocks, WithoutACTheResultsStayInTheSums) {
 
 // As for the queries, keys and values of a layer, which differ in n and in their epilogues.
 TEST_P(Blocks, OnePackedAServesOtherKernelsAfterAIsGone) {
-  constexpr int64_t kK = 100;
-  for (const int64_t m : {1, 7, 24, 70}) {
+  constexpr int64_t kK = 140;
+  for (const int64_t m : {1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 24, 70}) {
     if (effort.is_least() && m != 24) continue;
     std::vector<float> a = random.reals(m * kK, -1, 3), c(m * 300);
     const std::vector<float> original = a;
