@@ -1,5 +1,6 @@
 """Presents the caller's arrays and tensors as NumPy views that the library can read."""
 
+import functools
 import math
 import sys
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
@@ -31,6 +32,17 @@ _NATIVE = frozenset(_NAMES) - {BF16}
 def is_tensor(value: object) -> bool:
     # Whoever holds a tensor has imported PyTorch; nobody else should pay for it.
     return isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
+
+
+@functools.lru_cache
+def _is_plain_tensor_type(kind: type) -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and kind in (torch.Tensor, torch.nn.Parameter)
+
+
+def is_plain_tensor(value: Any) -> bool:
+    """Whether its memory holds its values, as that of a subclass or a lazy negation need not."""
+    return _is_plain_tensor_type(value.__class__) and not value.is_neg()
 
 
 def element_type(dtype: Any, name: str) -> DType:

@@ -1,4 +1,4 @@
-"""The native module. It takes NumPy arrays alone, and reads uint16 as bfloat16."""
+"""The native module. It reads uint16 as bfloat16. Only dense_tensor takes tensors."""
 
 from collections.abc import Sequence
 from typing import Any, TypeAlias
@@ -76,6 +76,16 @@ def dense_rows(
     threads: int,
     /,
 ) -> None: ...
+def dense_tensor(
+    x: object,
+    weights: Packed,
+    quantization: _Quantization,
+    propagate_nan: bool,
+    bias: object,
+    post_ops: Sequence[object],
+    threads: int,
+    /,
+) -> Any: ...
 def convolution(
     geometry: _Geometry,
     x: _Array,

@@ -5,11 +5,23 @@ from typing import Unpack
 import numpy as np
 
 from . import _core
-from ._arrays import BF16, F16, F32, Array, ArrayT, Operand, View, operand_view, view, wrap
+from ._arrays import (
+    BF16,
+    F16,
+    F32,
+    Array,
+    ArrayT,
+    Operand,
+    View,
+    is_plain_tensor,
+    operand_view,
+    view,
+    wrap,
+)
 from ._matmul import matmul
 from ._options import Options
 from ._packed import Packed, pack
-from ._quantization import Quantization, quantization_fields
+from ._quantization import Fields, Quantization, quantization_fields
 from ._settings import thread_count
 from .ops import Op, PostOp
 
@@ -77,16 +89,30 @@ class Linear:
 
         An activation or a residual is fused with post_ops=[ops.gelu_erf(), ops.add(residual)].
         """
+        fields, bias = self._dense_fields(x, options), options.get("bias")
+        result: ArrayT | None
+        if fields is not None and is_plain_tensor(x) and (bias is None or is_plain_tensor(bias)):
+            result = _core.dense_tensor(
+                x,
+                self.packed._handle,
+                fields,
+                bool(self.propagate_nan),
+                bias,
+                options.get("post_ops", ()),
+                thread_count(options.get("threads"), "threads"),
+            )
+            if result is not None:
+                return result
         values = view(x, "x")
         if values.dtype not in _FLOATS:
             raise TypeError(f"x holds {x.dtype}; it must hold floats")
         if values.shape[-1:] != self.packed.shape[:-1]:
             raise ValueError(f"x has shape {values.shape}; it must end in {self.in_features}")
-        if values.flags.c_contiguous and options.keys() <= _DENSE_OPTIONS:
-            out = self._apply_to_dense_rows(values, options)
+        if fields is not None and values.flags.c_contiguous:
+            out = self._apply_to_dense_rows(values, fields, options)
             if out is not None:
-                result: ArrayT = wrap(out, x)
-                return result
+                wrapped: ArrayT = wrap(out, x)
+                return wrapped
         names_type = ("dtype", "out", "c_scale", "c_zero_point")
         if values.dtype != F32 and all(options.get(key) is None for key in names_type):
             options["dtype"] = x.dtype
@@ -98,16 +124,22 @@ class Linear:
             **options,
         )
 
-    def _apply_to_dense_rows(self, values: View, options: Options) -> View | None:
-        """The usual call, or None. matmul's care for layouts takes longer than a small layer."""
-        columns = self.packed.shape[1]
-        fields = _PER_ROW_FIELDS
-        if self.input_quantization is not _PER_ROW:
-            fields = quantization_fields(self.input_quantization, "input_quantization")
-            if values.ndim > 2 and fields != _PER_ROW_FIELDS and self.input_quantization:
-                return None  # with one scale for each matrix, a batch is not one tall matrix
-        if "post_ops" in options and not _need_no_arrays(options["post_ops"]):
+    def _dense_fields(self, x: object, options: Options) -> Fields | None:
+        """The quantization, if the call may skip matmul, which takes longer than a small layer."""
+        if options and not (
+            _DENSE_OPTIONS.issuperset(options)
+            and ("post_ops" not in options or _need_no_arrays(options["post_ops"]))
+        ):
             return None
+        if self.input_quantization is _PER_ROW:
+            return _PER_ROW_FIELDS
+        fields = quantization_fields(self.input_quantization, "input_quantization")
+        if self.input_quantization and fields != _PER_ROW_FIELDS and getattr(x, "ndim", 0) > 2:
+            return None  # with one scale for each matrix, a batch is not one tall matrix
+        return fields
+
+    def _apply_to_dense_rows(self, values: View, fields: Fields, options: Options) -> View | None:
+        columns = self.packed.shape[1]
         bias = options.get("bias")
         if bias is not None:
             bias = operand_view(bias, "bias")

@@ -12,6 +12,7 @@
 #include <numeric>
 
 #include "python/src/gil.hpp"
+#include "python/src/tensors.hpp"
 #include "python/src/views.hpp"
 
 namespace gemm8::python {
@@ -78,22 +79,12 @@ void matmul(const Input& a, const OptionalInput& b, const Packed* packed_b, cons
   run(call, views, epilogue, execution);
 }
 
-// The package passes dense arrays whose last dimensions are the weights' k and n, with as many rows
-// in one as in the other, a dense bias for each column, and post-ops without operands.
-void dense_rows(const Input& x, const Packed& weights, const Output& out,
-                const Quantization& quantization, bool propagate_nan, const OptionalInput& bias,
-                const std::vector<PostOp>& post_ops, int32_t threads) {
-  const int64_t rows =
-      std::accumulate(x.shape_ptr(), x.shape_ptr() + x.ndim() - 1, int64_t{1}, std::multiplies());
-  const gemm8_type type = type_of(x.dtype(), "x");
-  Matmul call(rows, {x.data(), type}, weights, {out.data(), type});
+// The package passes post-ops without operands.
+void run_layer(Matmul call, const Quantization& quantization, bool propagate_nan,
+               const gemm8_operand& bias, const std::vector<PostOp>& post_ops, int32_t threads) {
   call.a_quantization = quantization_of(quantization);
   call.propagate_nan = propagate_nan ? 1 : 0;
-  if (bias) {
-    call.epilogue.bias.data = bias->data();
-    call.epilogue.bias.type = type_of(bias->dtype(), "bias");
-    call.epilogue.bias.form = GEMM8_PER_COLUMN;
-  }
+  call.epilogue.bias = bias;
   for (const auto& [op, alpha, beta, operand, operand2] : post_ops) {
     call.post_ops.push_back(post_op(op, alpha, beta));
   }
@@ -101,6 +92,41 @@ void dense_rows(const Input& x, const Packed& weights, const Output& out,
   context.num_threads = threads;
   const WithoutGil unlocked;
   call.run(context);
+}
+
+// The package passes dense arrays whose last dimensions are the weights' k and n, with as many rows
+// in one as in the other, and a dense bias for each column.
+void dense_rows(const Input& x, const Packed& weights, const Output& out,
+                const Quantization& quantization, bool propagate_nan, const OptionalInput& bias,
+                const std::vector<PostOp>& post_ops, int32_t threads) {
+  const int64_t rows =
+      std::accumulate(x.shape_ptr(), x.shape_ptr() + x.ndim() - 1, int64_t{1}, std::multiplies());
+  const gemm8_type type = type_of(x.dtype(), "x");
+  run_layer({rows, {x.data(), type}, weights, {out.data(), type}}, quantization, propagate_nan,
+            bias ? gemm8_operand{bias->data(), type_of(bias->dtype(), "bias"), GEMM8_PER_COLUMN}
+                 : gemm8_operand{},
+            post_ops, threads);
+}
+
+// The same for PyTorch's tensors. It gives the result, or None unless they are as described there.
+nb::object dense_tensor(nb::handle input, const Packed& weights, const Quantization& quantization,
+                        bool propagate_nan, nb::handle bias, const std::vector<PostOp>& post_ops,
+                        int32_t threads) {
+  const TensorExchange* exchange = TensorExchange::of(input);
+  if (exchange == nullptr) return nb::none();
+  const gemm8_packed_info info = weights.info();
+  const std::optional<DenseTensor> x = exchange->dense_floats(input);
+  if (!x || x->shape.back() != info.k) return nb::none();
+  gemm8_operand per_column{};
+  if (!bias.is_none()) {
+    const std::optional<DenseTensor> values = exchange->dense_floats(bias);
+    if (!values || values->shape.size() != 1 || values->shape[0] != info.n) return nb::none();
+    per_column = {values->data, values->type, GEMM8_PER_COLUMN};
+  }
+  auto y = std::make_unique<NewTensor>(*x, info.n);
+  run_layer({x->rows, {x->data, x->type}, weights, {y->data(), x->type}}, quantization,
+            propagate_nan, per_column, post_ops, threads);
+  return exchange->to_python(std::move(y));
 }
 
 void elementwise(const Input& x, const Output& out, const Scaling& scaling,
@@ -353,6 +379,7 @@ void bind(nb::module_& module) {
   module.def("convolution_output_size", convolution_output_size);
   module.def("pack_filter", pack_filter);
   module.def("dense_rows", dense_rows, given, given, given, given, given, optional, given, given);
+  module.def("dense_tensor", dense_tensor, given, given, given, given, optional, given, given);
   module.def("elementwise", elementwise);
   module.def("find_quantization", find_quantization);
 

@@ -8,13 +8,7 @@ from ._images import layer_of
 
 
 def multiply(x: torch.Tensor, image: torch.Tensor, bias: torch.Tensor | None) -> torch.Tensor:
-    layer, threads = layer_of(image), torch.get_num_threads()
-    x = x.contiguous()
-    if x.dtype is torch.float32 and (bias is None or bias.dtype is torch.float32):
-        # The usual types. gemm8 takes arrays faster than tensors, which it has to examine.
-        y = layer(x.numpy(), bias=None if bias is None else bias.numpy(), threads=threads)
-        return torch.from_numpy(y)
-    return layer(x, bias=bias, threads=threads)
+    return layer_of(image)(x.contiguous(), bias=bias, threads=torch.get_num_threads())
 
 
 def _check_shape(image: torch.Tensor, in_features: int, out_features: int) -> None:
