@@ -10,6 +10,7 @@ endif()
 set_target_properties(gemm8_blas PROPERTIES INSTALL_RPATH $ORIGIN BUILD_WITH_INSTALL_RPATH ON)
 install(DIRECTORY include/gemm8 TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
+install(DIRECTORY integrations/ggml/backend/ DESTINATION ${CMAKE_INSTALL_DATADIR}/gemm8/ggml)
 
 if(TARGET gemm8_program)
   file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
