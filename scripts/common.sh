@@ -15,6 +15,8 @@ die() {
 # setup GROUP...: installs what is missing.
 setup() { "$root/scripts/setup" "$@"; }
 
+find_conda() { type -P micromamba || type -P mamba || type -P conda; }
+
 # quietly COMMAND...: shows the output only if COMMAND fails.
 quietly() {
   local output status=0
