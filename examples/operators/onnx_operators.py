@@ -46,27 +46,18 @@ def _convolve(
     x: Tensor,
     w: Tensor,
     auto_pad: bytes = b"NOTSET",
-    dilations: Sequence[int] = (1, 1),
+    dilations: Sequence[int] = (1,),
     group: int = 1,
     kernel_shape: Sequence[int] = (),  # w has it too
-    pads: Sequence[int] = (0, 0, 0, 0),
-    strides: Sequence[int] = (1, 1),
+    pads: Sequence[int] = (0,),
+    strides: Sequence[int] = (1,),
     **options: Any,
 ) -> Tensor:
-    """2-D, with the channels first in x, w and the result."""
-    if auto_pad.startswith(b"SAME"):
-        totals = [
-            max(0, (extent - 1) // stride * stride + (kernel - 1) * dilation + 1 - extent)
-            for extent, kernel, stride, dilation in zip(
-                x.shape[2:], w.shape[2:], strides, dilations, strict=True
-            )
-        ]
-        less, more = [total // 2 for total in totals], [(total + 1) // 2 for total in totals]
-        pads = less + more if auto_pad == b"SAME_UPPER" else more + less
+    """With the channels first in x, w and the result."""
+    convolve = {3: gemm8.conv1d, 4: gemm8.conv2d, 5: gemm8.conv3d}[x.ndim]
+    padding: Any = pads if auto_pad == b"NOTSET" else auto_pad.decode()
     x, w = np.moveaxis(x, 1, -1), np.moveaxis(w, 1, -1)
-    y = gemm8.conv2d(
-        x, w, stride=strides, padding=pads, dilation=dilations, groups=group, **options
-    )
+    y = convolve(x, w, stride=strides, padding=padding, dilation=dilations, groups=group, **options)
     return np.moveaxis(y, -1, 1)
 
 

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from . import _core, ops
-from ._convolution import PackedFilter, conv2d, pack_filter
+from ._convolution import ConvolutionOptions, PackedFilter, conv1d, conv2d, conv3d, pack_filter
 from ._core import FormatError
 from ._elementwise import elementwise
 from ._formats import pack_awq, pack_gguf, pack_gptq, pack_matmul_nbits
@@ -17,6 +17,7 @@ from ._settings import available_isas, get_isa, get_num_threads, set_max_isa, se
 
 __version__ = _core.version()
 __all__ = [
+    "ConvolutionOptions",
     "FormatError",
     "Linear",
     "Options",
@@ -24,7 +25,9 @@ __all__ = [
     "PackedFilter",
     "Quantization",
     "available_isas",
+    "conv1d",
     "conv2d",
+    "conv3d",
     "elementwise",
     "find_quantization",
     "get_isa",

@@ -19,8 +19,10 @@ _Quantization: TypeAlias = tuple[int, int, int, int]
 _Groups: TypeAlias = tuple[int, int, _Operand]
 # ISA, threads
 _Execution: TypeAlias = tuple[int, int]
-# The 16 numbers of gemm8_convolution_desc from batch to pad_right.
-_Geometry: TypeAlias = tuple[int, ...]
+# size, kernel, stride, dilation, padding before and after
+_Axis: TypeAlias = tuple[int, int, int, int, int, int]
+# batch, in_channels, out_channels, groups, gemm8_padding, one to three axes
+_Geometry: TypeAlias = tuple[int, int, int, int, int, Sequence[_Axis]]
 
 class FormatError(ValueError): ...
 
@@ -92,14 +94,23 @@ def convolution(
     filter: _Operand,
     packed_filter: Packed | None,
     out: _Array,
+    input_quantization: _Quantization,
+    propagate_nan: bool,
     input_scaling: _Scaling,
     filter_scaling: _Scaling,
     epilogue: _Epilogue,
     execution: _Execution,
     /,
 ) -> None: ...
-def convolution_output_size(geometry: _Geometry, /) -> tuple[int, int]: ...
-def pack_filter(geometry: _Geometry, filter: _Array, scaling: _Scaling, /) -> Packed: ...
+def convolution_output_size(geometry: _Geometry, /) -> tuple[int, int, int]: ...
+def pack_filter(
+    geometry: _Geometry,
+    filter: _Array,
+    quantization: _Quantization,
+    refuse_nan: bool,
+    scaling: _Scaling,
+    /,
+) -> Packed: ...
 def elementwise(
     x: _Array, out: _Array, scaling: _Scaling, epilogue: _Epilogue, execution: _Execution, /
 ) -> None: ...

@@ -19,7 +19,7 @@ from ._arrays import (
     wrap,
 )
 from ._matmul import matmul
-from ._options import Options
+from ._options import Options, keep_float_type
 from ._packed import Packed, pack
 from ._quantization import Fields, Quantization, quantization_fields
 from ._settings import thread_count
@@ -113,9 +113,7 @@ class Linear:
             if out is not None:
                 wrapped: ArrayT = wrap(out, x)
                 return wrapped
-        names_type = ("dtype", "out", "c_scale", "c_zero_point")
-        if values.dtype != F32 and all(options.get(key) is None for key in names_type):
-            options["dtype"] = x.dtype
+        keep_float_type(options, values, x)
         return matmul(
             x,
             self.packed,

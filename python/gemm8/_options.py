@@ -1,4 +1,4 @@
-"""What matmul, conv2d and elementwise share: the epilogue, the result and where they run."""
+"""What matmul, the convolutions and elementwise share: the epilogue, the result and the threads."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias, TypedDict
@@ -33,7 +33,7 @@ _PostOp: TypeAlias = tuple[int, float, float, _Operand, _Operand]
 
 
 class Options(TypedDict, total=False):
-    """Keyword arguments of matmul, conv2d and elementwise, in the order in which they act.
+    """Keyword arguments of matmul, the convolutions and elementwise, in the order in which they act.
 
     An operand is a number, or an array or tensor that broadcasts against the result.
 
@@ -59,6 +59,13 @@ class Options(TypedDict, total=False):
     out: "Array | None"
     threads: int | None
     isa: Isa | None
+
+
+def keep_float_type(options: Options, values: View, x: Any) -> None:
+    """Gives the result the type of a 16-bit float input, unless the options name another."""
+    names_type = ("dtype", "out", "c_scale", "c_zero_point")
+    if values.itemsize == 2 and all(options.get(key) is None for key in names_type):
+        options["dtype"] = x.dtype
 
 
 class Call:

@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from . import _core
-from ._arrays import F32, INTEGERS, S32, Array, DType, Operand, View, operand_view, readable, view
-from ._quantization import BYTE_TYPES, Quantization, quantization_fields, with_type_meant_by
+from ._arrays import F32, S32, Array, DType, Operand, View, operand_view, readable, view
+from ._quantization import BYTE_TYPES, Quantization, fields_for
 
 Path: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 
@@ -197,14 +197,10 @@ def pack(
     matrices = view(b, "b")
     if matrices.ndim not in (2, 3) or (matrices.ndim == 3 and len(matrices) == 0):
         raise ValueError(f"b has shape {matrices.shape}; it must be (k, n) or (count > 0, k, n)")
-    if matrices.itemsize > 1 and quantization is None and scale is None:
-        quantization = Quantization("symmetric", "tensor" if group_size else "column")
-    fields = quantization_fields(quantization, "quantization")
-    if matrices.dtype not in INTEGERS:
-        fields = with_type_meant_by(zero_point, "zero_point", fields)
+    default = Quantization("symmetric", "tensor" if group_size else "column")
     handle = _core.pack(
         readable(matrices if matrices.ndim == 3 else matrices[np.newaxis]),
-        fields,
+        fields_for(matrices, quantization, scale, zero_point, "", default),
         (packed_operand(scale, "scale"), packed_operand(zero_point, "zero_point", True)),
         packed_operand(bias, "bias"),
         bool(refuse_nan),

@@ -7,7 +7,20 @@ import numpy as np
 
 from . import _core
 from ._arguments import choose
-from ._arrays import F32, S8, S32, U8, ArrayT, element_type, fold, readable, view, wrap
+from ._arrays import (
+    F32,
+    INTEGERS,
+    S8,
+    S32,
+    U8,
+    ArrayT,
+    View,
+    element_type,
+    fold,
+    readable,
+    view,
+    wrap,
+)
 from ._zero_points import marked_for_uint8, type_meant_by
 
 _RANGES = {"given": 0, "symmetric": 1, "symmetric_full": 2, "asymmetric": 3}
@@ -59,6 +72,23 @@ def with_type_meant_by(zero_point: object, name: str, fields: Fields) -> Fields:
     if zero_point is None or source != _RANGES["given"] or code != 0:
         return fields
     return source, form, 1 if type_meant_by(zero_point, name) == U8 else 2, narrow
+
+
+def fields_for(
+    values: View,
+    quantization: Quantization | None,
+    scale: object,
+    zero_point: object,
+    prefix: str,
+    default: Quantization,
+) -> Fields:
+    """`default` is for floats that come with neither a quantization nor a scale."""
+    if values.dtype in INTEGERS:
+        return quantization_fields(quantization, prefix + "quantization")
+    if quantization is None and scale is None:
+        quantization = default
+    fields = quantization_fields(quantization, prefix + "quantization")
+    return with_type_meant_by(zero_point, prefix + "zero_point", fields)
 
 
 def find_quantization(x: ArrayT, quantization: Quantization) -> tuple[ArrayT, ArrayT]:

@@ -27,7 +27,8 @@ using Epilogue = std::tuple<OptionalInput, bool, OptionalInput, std::vector<Post
 using Scaling = std::tuple<OptionalInput, OptionalInput>;
 using Quantization = std::array<int32_t, 4>;
 using Execution = std::array<int32_t, 2>;
-using Geometry = std::array<int64_t, 16>;
+using Axis = std::tuple<int64_t, int64_t, int64_t, int64_t, int64_t, int64_t>;
+using Geometry = std::tuple<int64_t, int64_t, int64_t, int64_t, gemm8_padding, std::vector<Axis>>;
 
 gemm8_quantization quantization_of(const Quantization& q) { return {q[0], q[1], q[2], q[3]}; }
 
@@ -141,9 +142,16 @@ void elementwise(const Input& x, const Output& out, const Scaling& scaling,
 
 Convolution convolution_of(const Geometry& geometry) {
   Convolution c;
-  std::tie(c.batch, c.height, c.width, c.in_channels, c.out_channels, c.groups, c.kernel_height,
-           c.kernel_width, c.stride_height, c.stride_width, c.dilation_height, c.dilation_width,
-           c.pad_top, c.pad_left, c.pad_bottom, c.pad_right) = std::tuple_cat(geometry);
+  std::vector<Axis> axes;
+  std::tie(c.batch, c.in_channels, c.out_channels, c.groups, c.padding, axes) = geometry;
+  if (axes.size() == 1) axes.emplace(axes.begin(), 1, 1, 1, 1, 0, 0);
+  if (axes.size() == 2) axes.emplace(axes.begin());  // all zeros: no depth
+  std::tie(c.depth, c.kernel_depth, c.stride_depth, c.dilation_depth, c.pad_front, c.pad_back) =
+      axes.at(0);
+  std::tie(c.height, c.kernel_height, c.stride_height, c.dilation_height, c.pad_top, c.pad_bottom) =
+      axes.at(1);
+  std::tie(c.width, c.kernel_width, c.stride_width, c.dilation_width, c.pad_left, c.pad_right) =
+      axes.at(2);
   return c;
 }
 
@@ -154,30 +162,40 @@ void set_filter(Convolution& call, const Input& filter) {
 }
 
 void convolution(const Geometry& geometry, const Input& x, const OptionalInput& filter,
-                 const Packed* packed_filter, const Output& out, const Scaling& input_scaling,
-                 const Scaling& filter_scaling, const Epilogue& epilogue,
-                 const Execution& execution) {
+                 const Packed* packed_filter, const Output& out,
+                 const Quantization& input_quantization, bool propagate_nan,
+                 const Scaling& input_scaling, const Scaling& filter_scaling,
+                 const Epilogue& epilogue, const Execution& execution) {
   Convolution call = convolution_of(geometry);
   const auto [height, width] = call.output_size();
-  const int64_t pixels = call.batch * call.height * call.width;
-  Views views({call.batch * height * width, call.out_channels});
+  const int64_t planes = call.batch * (call.kernel_depth > 0 ? call.depth : 1);
+  const int64_t pixels = planes * call.height * call.width;
+  Views views({call.batch * call.output_depth() * height * width, call.out_channels});
   call.input = views.matrix(x, pixels, call.in_channels, "x");
   call.output = views.output(out);
   if (filter) set_filter(call, *filter);
   if (packed_filter != nullptr) call.packed_filter = packed_filter->get();
-  set_scaling(views, input_scaling, "input_", call.input_scale, call.input_zero_point);
+  call.input_quantization = quantization_of(input_quantization);
+  call.propagate_nan = propagate_nan ? 1 : 0;
+  Views of_input({1, call.in_channels});
+  set_scaling(of_input, input_scaling, "input_", call.input_scale, call.input_zero_point);
   set_scaling(views, filter_scaling, "filter_", call.filter_scale, call.filter_zero_point);
   run(call, views, epilogue, execution);
 }
 
-std::tuple<int64_t, int64_t> convolution_output_size(const Geometry& geometry) {
-  return convolution_of(geometry).output_size();
+std::tuple<int64_t, int64_t, int64_t> convolution_output_size(const Geometry& geometry) {
+  const Convolution call = convolution_of(geometry);
+  const auto [height, width] = call.output_size();
+  return {call.output_depth(), height, width};
 }
 
-Packed pack_filter(const Geometry& geometry, const Input& filter, const Scaling& scaling) {
+Packed pack_filter(const Geometry& geometry, const Input& filter, const Quantization& quantization,
+                   bool refuse_nan, const Scaling& scaling) {
   Convolution call = convolution_of(geometry);
   Views views({1, call.out_channels});
   set_filter(call, filter);
+  call.filter_quantization = quantization_of(quantization);
+  call.propagate_nan = refuse_nan ? 1 : 0;
   set_scaling(views, scaling, "", call.filter_scale, call.filter_zero_point);
   const WithoutGil unlocked;
   return Packed::filter(call);
@@ -375,7 +393,7 @@ void bind(nb::module_& module) {
   module.def("matmul", matmul, given, optional, optional, given, given, given, given, given, given,
              given, given);
   module.def("convolution", convolution, given, given, optional, optional, given, given, given,
-             given, given);
+             given, given, given, given);
   module.def("convolution_output_size", convolution_output_size);
   module.def("pack_filter", pack_filter);
   module.def("dense_rows", dense_rows, given, given, given, given, given, optional, given, given);

@@ -6,6 +6,7 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 from onnx.backend.test.case import node as node_cases
 from onnx.reference import ReferenceEvaluator
@@ -109,6 +110,24 @@ def test_convolutions_of_full_range_data(attributes: dict[str, Any]) -> None:
     inputs = [x, scale(0.03), zx, w, scales, zw, scale(0.21), zy, bias]
     real = (sums + bias[:, None, None]) * 0.03 * scales[:, None, None] / 0.21
     assert_requantized(*compare("QLinearConv", inputs, **attributes), real)
+
+
+@pytest.mark.parametrize("sizes", [(21,), (5, 6, 7)])
+@pytest.mark.parametrize("auto_pad", ["SAME_UPPER", "SAME_LOWER", "VALID", None])
+def test_one_and_three_dimensions_match_onnx_runtime(sizes: Any, auto_pad: str | None) -> None:
+    rank = len(sizes)
+    # With u8 weights its kernels never saturate.
+    feeds = {"x": random(np.uint8, 2, 4, *sizes), "w": random(np.uint8, 6, 2, *(4, 3, 2)[:rank])}
+    feeds |= {"zx": np.array(120, np.uint8), "zw": np.array(131, np.uint8)}
+    padding = {"auto_pad": auto_pad} if auto_pad else {"pads": [1, 0, 2, 2, 1, 0][: 2 * rank]}
+    helper = onnx.helper
+    node = helper.make_node("ConvInteger", feeds, ["y"], group=2, strides=[2] * rank, **padding)
+    inputs = [helper.make_tensor_value_info(name, onnx.TensorProto.UINT8, None) for name in feeds]
+    output = helper.make_tensor_value_info("y", onnx.TensorProto.INT32, None)
+    graph = helper.make_graph([node], "convolution", inputs, [output])
+    model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 13)])
+    expected = onnxruntime.InferenceSession(model.SerializeToString()).run(None, feeds)[0]
+    assert_same(OPERATORS["ConvInteger"](*feeds.values(), **attributes_of(node)), expected)
 
 
 @pytest.mark.parametrize("axis", [0, 1, -1])
