@@ -229,9 +229,11 @@ bool needs_wide_sums(const Job& job, const Member& member, const Region& region)
   if (problem.kind != Kind::elementwise) {
     const Interval zb = interval_of(member[kBZeroPoint], region);
     const Corrections& corrections = job.schedule.family->corrections;
+    // A depthwise kernel applies za to its sums, in 32 bits.
+    const bool widens_za = corrections.subtracts_a_zero_point && problem.kind == Kind::product &&
+                           !problem.has_zero_point_terms;
     if ((corrections.subtracts_b_zero_point && zb.magnitude() > kMaxWidenedZeroPoint) ||
-        (corrections.subtracts_a_zero_point && !problem.has_zero_point_terms &&
-         za.magnitude() > kMaxWidenedZeroPoint)) {
+        (widens_za && za.magnitude() > kMaxWidenedZeroPoint)) {
       return true;
     }
     bound *= Wide{problem.k} * (interval_of(member[kB].type) - zb).magnitude();
