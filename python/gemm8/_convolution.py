@@ -28,7 +28,7 @@ from ._quantization import Quantization, fields_for
 Sizes: TypeAlias = int | Sequence[int]
 Padding: TypeAlias = Sizes | Literal["valid", "same", "same_upper", "same_lower"]
 
-_PADDINGS = {"valid": 0, "same": 1, "same_upper": 1, "same_lower": 2}  # as gemm8_padding
+_PADDINGS = {"same": 1, "valid": 0, "same_upper": 1, "same_lower": 2}  # as gemm8_padding
 _AXES = {1: "width", 2: "height, width", 3: "depth, height, width"}
 _PER_IMAGE = Quantization("asymmetric", "row")
 _PER_CHANNEL = Quantization("symmetric", "column")
