@@ -19,6 +19,17 @@ uint64_t tag_of(const Shape& room) {
 // The value of a byte is (byte ^ sign) - sign.
 uint32_t sign_of(Type type) { return type == Type::s8 ? kSignBit : 0; }
 
+// The bytes of a quad from the `first` on. Two shifts, since one cannot move all 32 bits out.
+uint32_t bytes_from(int32_t first) {
+  const int32_t half = 4 * std::min(std::max(first, 0), int32_t{kQuad});
+  return ~0U << half << half;
+}
+
+uint32_t sum_of_bytes(uint32_t quad) {
+  const uint32_t pairs = (quad & 0x00FF00FF) + (quad >> 8 & 0x00FF00FF);
+  return (pairs & 0xFFFF) + (pairs >> 16);
+}
+
 // Calls edge(piece, range) on the columns outside whole panels, and whole(piece, range) on the
 // rest.
 template <class Edge, class Whole>
@@ -86,18 +97,20 @@ void GrowingB::sum_first_rows(int64_t column, int64_t columns, int64_t depth, in
     std::copy(depths_ + first, depths_ + end, ends.begin() + (first - panel));
     const Line dropped = vectorized([=, lines = at(0, panel), most = std::ranges::max(ends)] {
       Line totals{};
-      for (auto row = static_cast<int32_t>(depth); row < most; ++row) {
-        const auto line = load<Line>(lines + int64_t{row} / kQuad * kLineBytes);
+      const auto kept = static_cast<int32_t>(depth);
+      for (int32_t row = kept / kQuad * kQuad; row < most; row += kQuad) {
+        const auto line = load<Line>(lines + int64_t{row} * kPanelColumns);
 #pragma GCC unroll 1
         for (int j = 0; j < kPanelColumns; ++j) {
-          const uint32_t value = ((line[j] >> row % kQuad * 8 & 0xFF) ^ sign) - sign;
-          totals[j] += value & -static_cast<uint32_t>(row < ends[j]);
+          const uint32_t is_dropped = bytes_from(kept - row) & ~bytes_from(ends[j] - row);
+          totals[j] += sum_of_bytes((line[j] ^ sign * 0x01010101U) & is_dropped);
         }
       }
       return totals;
     });
-    for (int64_t j = first; j < end; ++j)
-      sums[j] = static_cast<int32_t>(sums_[j] - dropped[j - panel]);
+    for (int64_t j = first; j < end; ++j) {
+      sums[j] = static_cast<int32_t>(sums_[j] - dropped[j - panel] + sign * (depths_[j] - depth));
+    }
   }
 }
 
