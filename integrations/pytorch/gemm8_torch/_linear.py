@@ -4,9 +4,16 @@ from typing import Any
 
 import torch
 
+# By name, since a small call would notice each lookup in the module `torch`.
+from torch import Tensor, is_grad_enabled
+from torch._C import _are_functorch_transforms_active
+from torch.compiler import is_compiling
+from torch.jit import is_tracing
+from torch.overrides import has_torch_function_unary
+
 from ._images import aligned, layer_of
 from ._lazy_weight import LazyWeight
-from ._operators import multiply
+from ._operators import Recorded, multiply
 
 
 class Linear(torch.nn.Module):  # type: ignore[misc]
@@ -43,14 +50,23 @@ class Linear(torch.nn.Module):  # type: ignore[misc]
         packed, scale = self._buffers["packed"], self._buffers["input_scale"]
         bias = self._parameters["bias"]
         x = input if scale is None else input * scale.to(input.dtype)
-        if _is_watched(x, bias):
+        # Tracers and subclasses must see the operator. The dispatcher is too slow for the rest.
+        if (
+            is_compiling()
+            or type(x) is not Tensor
+            or has_torch_function_unary(x)
+            or is_tracing()
+            or _are_functorch_transforms_active()
+        ):
             return torch.ops.gemm8.linear(x, packed, bias, self.out_features)
+        if is_grad_enabled() and (x.requires_grad or (bias is not None and bias.requires_grad)):
+            return Recorded.apply(x, packed, bias, self.out_features)
         return multiply(x, packed, bias)
 
     @property
     def weight(self) -> torch.Tensor:
         """Read-only floats in the replaced layer's shape, computed anew at each use."""
-        if torch.compiler.is_compiling():
+        if is_compiling():
             return self._dequantized()
         shape = self.out_features, self.in_features
         return LazyWeight(
@@ -117,19 +133,6 @@ class Linear(torch.nn.Module):  # type: ignore[misc]
                 f"and the model's {self.in_features} to {self.out_features}"
             )
         return image
-
-
-def _is_watched(x: torch.Tensor, bias: torch.Tensor | None) -> bool:
-    """Whether autograd or a tracer must see the call. The dispatcher is too slow for the rest."""
-    return bool(
-        torch.compiler.is_compiling()
-        or torch.overrides.has_torch_function_unary(x)
-        or torch.jit.is_tracing()
-        or (
-            torch.is_grad_enabled()
-            and (x.requires_grad or (bias is not None and bias.requires_grad))
-        )
-    )
 
 
 # Pickles name the public class.

@@ -66,6 +66,18 @@ def _backward(ctx: Any, gradient: torch.Tensor) -> tuple[torch.Tensor | None, ..
     return for_x, None, for_bias, None
 
 
+class Recorded(torch.autograd.Function):  # type: ignore[misc]
+    """gemm8::linear for autograd alone, at half the cost of a call through the dispatcher."""
+
+    @staticmethod
+    def forward(ctx: Any, *inputs: Any) -> torch.Tensor:
+        output = multiply(*inputs[:3])
+        _save(ctx, inputs, output)
+        return output
+
+    backward = staticmethod(_backward)
+
+
 _library = torch.library.Library("gemm8", "DEF")
 _library.define("linear(Tensor x, Tensor image, Tensor? bias, SymInt out_features) -> Tensor")
 _library.impl("linear", _linear, "CPU")

@@ -84,3 +84,10 @@ def test_asking_for_the_type_of_a_weight_leaves_only_dead_code():
     program.graph.eliminate_dead_code()
     assert not any("dequantize" in str(node.target) for node in program.graph.nodes)
     assert torch.equal(program.module()(TOKENS, decoder_input_ids=TOKENS).logits, logits(model))
+
+
+@pytest.mark.parametrize("records_gradients", [False, True])
+def test_vmap_gives_the_rows_of_the_batch(records_gradients):
+    model, x = quantize(nn.Linear(64, 40)), torch.randn(3, 64)
+    with torch.set_grad_enabled(records_gradients):
+        assert torch.equal(torch.vmap(model)(x), model(x))
