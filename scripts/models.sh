@@ -8,11 +8,12 @@ source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 bench_in_python() {
   local group=$1 python=$cache/$1/bin/python
   shift
-  export PYTHONPATH=$root/build-bench/$group/site
+  local site=$root/build-bench/$group/site
+  export PYTHONPATH=$site${PYTHONPATH:+:$PYTHONPATH}
   if [[ ${GEMM8_BENCH_ONLY:-} != run ]]; then
     setup build package "$group"
     SKBUILD_BUILD_DIR=build-bench/$group/wheel quietly "$python" -m pip install --no-deps \
-      --upgrade --target "$PYTHONPATH" "$root"
+      --upgrade --target "$site" "$root"
   fi
   [[ ${GEMM8_BENCH_ONLY:-} == build ]] || "$python" "$@"
 }

@@ -1,21 +1,32 @@
-"""The speed and quality of whole models: in floats, in PyTorch's dynamic int8, and on gemm8."""
+"""The speed and quality of whole models: in floats, in PyTorch's and torchao's int8, and on gemm8."""
 
 import argparse
 import copy
 import statistics
-import time
+import timeit
 import warnings
 from collections.abc import Callable
 from functools import partial
+from operator import truediv
 from pydoc_data.topics import topics
-from typing import Any
+from typing import Any, TypeAlias
 
 import torch
+import torchao.quantization as torchao
 import transformers
 
 import gemm8.torch
 
-MODELS = ["sentence-transformers/all-MiniLM-L6-v2", "HuggingFaceTB/SmolLM2-135M-Instruct"]
+Call: TypeAlias = Callable[[], object]
+
+SMALL_CALLS = "small-calls"
+MODELS = [
+    SMALL_CALLS,
+    "sentence-transformers/all-MiniLM-L6-v2",
+    "google-bert/bert-base-uncased",
+    "HuggingFaceTB/SmolLM2-135M-Instruct",
+]
+PEERS = ["PyTorch int8", "torchao int8"]
 WINDOW = 128
 # Prose that comes with Python: parts of its language reference.
 TEST_TEXT, SAMPLE_TEXT = topics["objects"], topics["naming"]
@@ -30,9 +41,12 @@ def variants(model: Any, samples: torch.Tensor) -> dict[str, Any]:
     per_column = {torch.nn.Linear: torch.ao.quantization.per_channel_dynamic_qconfig}
     with warnings.catch_warnings(action="ignore"):  # PyTorch deprecates it
         dynamic = torch.ao.quantization.quantize_dynamic(model, per_column)
+    successor = copy.deepcopy(model)
+    torchao.quantize_(successor, torchao.Int8DynamicActivationInt8WeightConfig())
     return {
         "float": model,
         "PyTorch int8": dynamic,
+        "torchao int8": successor,
         "gemm8": gemm8.torch.quantize(copy.deepcopy(model)),
         "gemm8, smoothed": gemm8.torch.quantize(copy.deepcopy(model), samples=samples),
         "gemm8, 4 bits": gemm8.torch.quantize(copy.deepcopy(model), bits=4),
@@ -65,23 +79,54 @@ def decoder_quality(models: dict[str, Any], tokens: torch.Tensor) -> dict[str, d
     return result
 
 
-def decode_step(model: Any, prompt: torch.Tensor) -> Callable[[], object]:
+def decode_step(model: Any, prompt: torch.Tensor) -> Call:
     """Each call adds a token to the prompt's cache."""
     return partial(model, prompt[:, -1:], past_key_values=model(prompt).past_key_values)
 
 
-def median_times(calls: dict[str, Callable[[], object]], passes: int) -> dict[str, float]:
+def time_in_turns(calls: dict[str, Call], passes: int, repeats: int = 1) -> dict[str, list[float]]:
     """The calls take turns, so that a change in the machine's speed meets them all."""
     times: dict[str, list[float]] = {name: [] for name in calls}
     for _ in range(passes + 1):
         for name, call in calls.items():
-            start = time.perf_counter()
-            call()
-            times[name].append(time.perf_counter() - start)
-    return {name: statistics.median(values[1:]) for name, values in times.items()}
+            times[name].append(timeit.timeit(call, number=repeats) / repeats)
+    return {name: values[1:] for name, values in times.items()}
 
 
-def compare(name: str, passes: int) -> None:
+def lead(times: dict[str, list[float]], name: str) -> float:
+    """Over the faster peer: the median of the ratios within each turn."""
+    return min(statistics.median(map(truediv, times[peer], times[name])) for peer in PEERS)
+
+
+def print_table(title: str, rows: dict[str, dict[str, str]]) -> None:
+    columns = next(iter(rows.values()))
+    print(f"\n| {title} | {' | '.join(columns)} |\n|---|{'---|' * len(columns)}")
+    for name, row in rows.items():
+        print(f"| {name} | {' | '.join(row.values())} |", flush=True)
+
+
+def compare_small_calls(passes: int) -> None:
+    rows: dict[str, dict[str, str]] = {}
+    for m, width in (1, 16), (1, 64), (1, 384), (12, 384):
+        floats, x = torch.nn.Linear(width, width), torch.randn(m, width)
+        direct = gemm8.Linear(floats.weight, floats.bias)
+        calls: dict[str, Call] = {
+            "nn.Linear": partial(floats, x),
+            "gemm8.torch.Linear": partial(gemm8.torch.quantize(copy.deepcopy(floats)), x),
+            "gemm8.Linear, a tensor": partial(direct, x),
+            "gemm8.Linear, an array": partial(direct, x.numpy()),
+        }
+        for mode, note in (torch.inference_mode, ""), (torch.enable_grad, ", with autograd"):
+            with mode():
+                for name, times in time_in_turns(calls, passes, repeats=200).items():
+                    if not note or name in ("nn.Linear", "gemm8.torch.Linear"):
+                        cell = f"{statistics.median(times) * 1e6:.1f} µs"
+                        rows.setdefault(name + note, {})[f"{m} x {width} x {width}"] = cell
+    print_table("one call", rows)
+
+
+@torch.no_grad()
+def compare(name: str, passes: int, compiles: bool) -> None:
     architectures = transformers.AutoConfig.from_pretrained(name).architectures or []
     is_decoder = any(kind.endswith(("ForCausalLM", "LMHeadModel")) for kind in architectures)
     loader = transformers.AutoModelForCausalLM if is_decoder else transformers.AutoModel
@@ -91,24 +136,32 @@ def compare(name: str, passes: int) -> None:
     tokens = windows(tokenizer, TEST_TEXT, 4)
     rows = (decoder_quality if is_decoder else encoder_quality)(models, tokens)
     prompt = tokens[:1]
-    tasks: dict[str, Callable[[Any], Callable[[], object]]] = {
+    if compiles:
+        torch._dynamo.config.recompile_limit = 64  # all variants share one forward()
+        models = {
+            variant: torch.compile(model, dynamic=False, options={"freezing": True})
+            for variant, model in models.items()
+        }
+    tasks: dict[str, Callable[[Any], Call]] = {
         "12 tokens": lambda model: partial(model, prompt[:, :12]),
         f"{WINDOW} tokens": lambda model: partial(model, prompt),
     }
-    if is_decoder:
+    if is_decoder and not compiles:  # each length of the cache would be compiled anew
         tasks["next token"] = partial(decode_step, prompt=prompt)
     for task, make in tasks.items():
-        times = median_times({variant: make(m) for variant, m in models.items()}, passes)
+        times = time_in_turns({variant: make(m) for variant, m in models.items()}, passes)
         for variant, seconds in times.items():
-            rows[variant][task] = f"{seconds * 1e3:.1f} ms"
-    print(f"\n| {name} | {' | '.join(rows['float'])} |\n|---|{'---|' * len(rows['float'])}")
-    for variant, row in rows.items():
-        print(f"| {variant} | {' | '.join(row.values())} |")
+            ratio = f" ({lead(times, variant):.2f} x)" if variant.startswith("gemm8") else ""
+            rows[variant][task] = f"{statistics.median(seconds) * 1e3:.1f} ms{ratio}"
+    print_table(name, rows)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("models", nargs="*", default=MODELS, help="folders or Hugging Face names")
+    parser.add_argument(
+        "models", nargs="*", default=MODELS, help=f"folders, Hugging Face names or {SMALL_CALLS}"
+    )
+    parser.add_argument("--compile", action="store_true", help="with Inductor; takes minutes")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--passes", type=int, default=7)
     arguments = parser.parse_args()
@@ -117,9 +170,11 @@ def main() -> None:
     torch.set_num_threads(arguments.threads)
     transformers.logging.disable_progress_bar()
     print(f"PyTorch {torch.__version__}, {gemm8.get_isa()}, threads: {arguments.threads}")
-    with torch.inference_mode():
-        for name in arguments.models:
-            compare(name, arguments.passes)
+    for name in arguments.models:
+        if name == SMALL_CALLS:
+            compare_small_calls(arguments.passes)
+        else:
+            compare(name, arguments.passes, arguments.compile)
 
 
 if __name__ == "__main__":
