@@ -60,7 +60,7 @@ bool gives(const Step& step, const Samples& expected) {
   std::array<float, kProbes.size()> found{};
   Elementwise pass(1, found.size(), row_major(kProbes.data()), row_major(found.data()));
   pass.post_ops = {post_op(step.op, step.alpha, step.beta)};
-  pass.run();
+  pass.run(serial());
   return std::ranges::equal(found, expected, [](double first, double second) {
     return std::abs(first - second) <= kTolerance * std::max(1.0, std::abs(first));
   });

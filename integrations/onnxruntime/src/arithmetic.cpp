@@ -37,7 +37,7 @@ std::optional<Operand> dequantized_constant(const Quantized& source) {
   };
   pass.scale = operand(*scale);
   if (zero_point) pass.zero_point = operand(*zero_point);
-  pass.run();
+  pass.run(serial());
   return Operand{.constant = copy_of(GEMM8_F32, integers.shape, floats.data())};
 }
 

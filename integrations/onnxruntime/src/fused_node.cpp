@@ -5,6 +5,7 @@
 #include "arithmetic.hpp"
 #include "partition.hpp"
 #include "run.hpp"
+#include "simplify.hpp"
 
 namespace gemm8::ort {
 namespace {
@@ -56,7 +57,8 @@ Layer with_own_quantizer(const Match& match) {
 
 }  // namespace
 
-FusedNode::FusedNode(const OrtGraph* part, Ort::ConstNode fused, const Settings& settings)
+FusedNode::FusedNode(const OrtGraph* part, Ort::ConstNode fused, const Settings& settings,
+                     WeightStore& store)
     : threads_(settings.threads) {
   const Graph graph(part);
   value_count_ = graph.values().size();
@@ -68,7 +70,10 @@ FusedNode::FusedNode(const OrtGraph* part, Ort::ConstNode fused, const Settings&
     outputs_.push_back(graph.value(output.GetName()).id);
   }
   for (const Group& group : form_groups(graph, find_matches(graph, settings))) {
-    for (const Match& match : group) stages_.push_back({with_own_quantizer(match), match.pack()});
+    for (const Match& match : group) {
+      stages_.push_back({with_own_quantizer(match), store.store(match.pack())});
+      simplify(stages_.back().layer);
+    }
   }
 
   // Backwards, the first reader of a value is its last, and the fused node's inputs remain.
@@ -98,11 +103,14 @@ void FusedNode::compute(OrtKernelContext* kernel_context) const {
   Run run(value_count_, memory, context);
   for (size_t i = 0; i < inputs_.size(); ++i) {
     const Ort::ConstValue input = host.GetInput(i);
-    run.set(inputs_[i].value, {inputs_[i].type, input.GetTensorTypeAndShapeInfo().GetShape(),
+    ONNXTensorElementDataType type{};
+    Ort::Value::Shape axes{};
+    input.GetTensorElementTypeAndShapeDataReference(type, axes);
+    run.set(inputs_[i].value, {inputs_[i].type, Shape(axes.shape, axes.shape + axes.shape_len),
                                input.GetTensorRawData()});
   }
   for (const Stage& stage : stages_) {
-    run.run(stage.layer, stage.weights);
+    run.run(stage.layer, stage.weights.packed);
     for (const int value : stage.last_reads) run.set(value, {});
   }
 }

@@ -6,13 +6,15 @@
 #include "host_api.hpp"
 #include "layer.hpp"
 #include "settings.hpp"
+#include "weight_store.hpp"
 
 namespace gemm8::ort {
 
 class FusedNode {
  public:
   // `part` has the nodes that `fused` replaces. Packs the weights, and keeps nothing of the host's.
-  FusedNode(const OrtGraph* part, Ort::ConstNode fused, const Settings& settings);
+  FusedNode(const OrtGraph* part, Ort::ConstNode fused, const Settings& settings,
+            WeightStore& store);
 
   // Any number of threads may call it at once.
   void compute(OrtKernelContext* kernel_context) const;
@@ -24,7 +26,7 @@ class FusedNode {
   };
   struct Stage {
     Layer layer;
-    Packed weights;
+    StoredWeights weights;
     std::vector<int> last_reads;  // values whose memory is free after it
   };
 

@@ -41,8 +41,9 @@ struct Layer {
   Operand input_scale;                // both scalar
   Operand input_zero_point;
 
-  std::vector<int32_t> offset;  // both empty, scalar or per column
+  std::vector<int32_t> offset;  // these three: empty, scalar or per column
   std::vector<float> scale;
+  std::vector<float> bias;
   std::vector<Step> steps;
 
   int output = -1;

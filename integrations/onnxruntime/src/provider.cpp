@@ -46,8 +46,7 @@ Settings read_settings(Ort::ConstSessionOptions options) {
 struct Kernel : OrtNodeComputeInfo {
   FusedNode node;
 
-  Kernel(const OrtGraph* part, const OrtNode* fused, const Settings& settings)
-      : OrtNodeComputeInfo{kApiVersion}, node(part, Ort::ConstNode(fused), settings) {
+  explicit Kernel(FusedNode given) : OrtNodeComputeInfo{kApiVersion}, node(std::move(given)) {
     CreateState = [](OrtNodeComputeInfo*, OrtNodeComputeContext*, void** state) -> OrtStatus* {
       *state = nullptr;
       return nullptr;
@@ -61,6 +60,7 @@ struct Kernel : OrtNodeComputeInfo {
 
 struct Provider : OrtEp {
   Settings settings;
+  WeightStore store;
 
   explicit Provider(const Settings& given) : OrtEp{kApiVersion}, settings(given) {
     GetName = [](const OrtEp*) noexcept { return kName; };
@@ -88,10 +88,11 @@ struct Provider : OrtEp {
   }
 
   void compile(const OrtGraph** parts, const OrtNode** fused, size_t count,
-               OrtNodeComputeInfo** kernels) const {
+               OrtNodeComputeInfo** kernels) {
     std::vector<std::unique_ptr<Kernel>> made(count);
     for (size_t i = 0; i < count; ++i) {
-      made[i] = std::make_unique<Kernel>(parts[i], fused[i], settings);
+      made[i] =
+          std::make_unique<Kernel>(FusedNode(parts[i], Ort::ConstNode(fused[i]), settings, store));
     }
     for (size_t i = 0; i < count; ++i) kernels[i] = made[i].release();
   }

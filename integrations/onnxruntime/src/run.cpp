@@ -94,6 +94,7 @@ void Run::multiply(const Layer& layer, const Packed& weights, gemm8_epilogue epi
   // The next reader is likely to want the same layout.
   if (layer.input.value >= 0) set(layer.input.value, input);
   epilogue.offset = column_operand(layer.offset);
+  epilogue.bias = column_operand(layer.bias);
   if (layer.window) {
     Convolution call = convolution_of(*layer.window, input.shape);
     call.input = {input.data, input.type};
@@ -121,7 +122,9 @@ void Run::multiply(const Layer& layer, const Packed& weights, gemm8_epilogue epi
 void Run::run(const Layer& layer, const Packed& weights) {
   const Shape sums = shape_of_sums(layer, tensor(layer.input).shape);
   Shape shape = sums;
-  for (const Step& step : layer.steps) shape = broadcast(shape, tensor(step.operand).shape);
+  for (const Step& step : layer.steps) {
+    shape = broadcast(std::move(shape), tensor(step.operand).shape);
+  }
   void* const output = memory_.output(layer.output, shape);
   const Tensor for_host = {layer.output_type, shape, output};
   if (for_host.size() == 0) return set(layer.output, for_host);

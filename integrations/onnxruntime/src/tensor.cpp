@@ -37,7 +37,10 @@ void expand_axes(const char* from, Axes from_axes, char* to, Axes to_axes, int64
 
 int64_t element_count(const Shape& shape) { return product(shape); }
 
-int64_t element_size(gemm8_type type) { return is_byte(type) ? 1 : type == GEMM8_F16 ? 2 : 4; }
+int64_t element_size(gemm8_type type) {
+  if (is_byte(type)) return 1;
+  return type == GEMM8_F16 || type == GEMM8_BF16 ? 2 : 4;
+}
 
 std::string to_string(const Shape& shape) {
   std::string text;
@@ -45,18 +48,19 @@ std::string to_string(const Shape& shape) {
   return "[" + text + "]";
 }
 
-Shape broadcast(const Shape& first, const Shape& second) {
-  Shape result = with_rank(first, std::max(first.size(), second.size()));
-  auto size = result.end() - second.size();
-  for (const int64_t other : second) {
-    if (*size == 1) *size = other;
-    if (other != 1 && other != *size) {
-      throw std::invalid_argument("the shapes " + to_string(first) + " and " + to_string(second) +
-                                  " do not broadcast");
-    }
-    ++size;
+Shape broadcast(Shape first, const Shape& second) {
+  const auto fit = [](int64_t size, int64_t other) {
+    return size == other || size == 1 || other == 1;
+  };
+  const size_t common = std::min(first.size(), second.size());
+  if (!std::equal(first.end() - common, first.end(), second.end() - common, fit)) {
+    throw std::invalid_argument("the shapes " + to_string(first) + " and " + to_string(second) +
+                                " do not broadcast");
   }
-  return result;
+  first.insert(first.begin(), second.size() - common, 1);
+  std::transform(second.rbegin(), second.rend(), first.rbegin(), first.rbegin(),
+                 [](int64_t size, int64_t other) { return size == 1 ? other : size; });
+  return first;
 }
 
 Tensor copy_of(gemm8_type type, const Shape& shape, const void* data) {

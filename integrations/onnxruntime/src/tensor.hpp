@@ -15,7 +15,7 @@ int64_t element_count(const Shape& shape);
 int64_t element_size(gemm8_type type);
 std::string to_string(const Shape& shape);
 // By NumPy's rule. Throws if the shapes do not fit.
-Shape broadcast(const Shape& first, const Shape& second);
+Shape broadcast(Shape first, const Shape& second);
 
 inline bool is_byte(gemm8_type type) { return type == GEMM8_U8 || type == GEMM8_S8; }
 inline bool is_float(gemm8_type type) { return type == GEMM8_F32 || type == GEMM8_F16; }
@@ -41,11 +41,18 @@ struct Tensor {
 // A plain tensor that owns a copy of `data`.
 Tensor copy_of(gemm8_type type, const Shape& shape, const void* data);
 
+// For work outside a run, where the host lends no threads. gemm8 must not start any of its own.
+inline Context serial() {
+  Context context;
+  context.num_threads = 1;
+  return context;
+}
+
 // The values of a tensor of any type.
 template <class T>
 std::vector<T> values_of(const Tensor& tensor) {
   std::vector<T> values(tensor.size());
-  Elementwise(1, tensor.size(), {tensor.data, tensor.type}, row_major(values.data())).run();
+  Elementwise(1, tensor.size(), {tensor.data, tensor.type}, row_major(values.data())).run(serial());
   return values;
 }
 

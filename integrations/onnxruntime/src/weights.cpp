@@ -1,6 +1,7 @@
 #include "weights.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 namespace gemm8::ort {
 namespace {
@@ -28,6 +29,21 @@ std::vector<uint8_t> unpack_zero_points(const BlockedWeights& weights, int64_t c
   return values;
 }
 
+// Scales often come from 16-bit weights, and lose nothing in 16 bits. Those are a tenth less to
+// read for each token.
+Tensor narrowed(const Tensor& scales) {
+  if (scales.type != GEMM8_F32) return scales;
+  std::vector<uint16_t> halves(scales.size());
+  for (const gemm8_type type : {GEMM8_F16, GEMM8_BF16}) {
+    Elementwise(1, scales.size(), {scales.data, scales.type}, {halves.data(), type}).run(serial());
+    const std::vector<float> restored = values_of<float>({type, scales.shape, halves.data()});
+    if (std::memcmp(restored.data(), scales.data, scales.bytes()) == 0) {
+      return copy_of(type, scales.shape, halves.data());
+    }
+  }
+  return scales;
+}
+
 // Every array by rows, and no zero points.
 gemm8_pack_desc grouped_desc(const BlockedWeights& weights) {
   gemm8_pack_desc desc = Sized<gemm8_pack_desc>();
@@ -52,14 +68,15 @@ Packed pack_matrix(const Tensor& b, bool is_transposed, const std::optional<Tens
 Packed pack_filter(const Tensor& filter, Convolution geometry,
                    const std::optional<Tensor>& zero_point) {
   std::vector<uint8_t> moved(filter.size());
-  transpose(filter, {filter.type, filter.shape, moved.data(), Layout::kChannelsLast}, {});
+  transpose(filter, {filter.type, filter.shape, moved.data(), Layout::kChannelsLast}, serial());
   geometry.filter = moved.data();
   geometry.filter_type = filter.type;
   geometry.filter_zero_point = zero_point_operand(zero_point);
   return Packed::filter(geometry);
 }
 
-Packed pack_by_columns(const BlockedWeights& weights) {
+Packed pack_by_columns(BlockedWeights weights) {
+  weights.scales = narrowed(weights.scales);
   gemm8_pack_desc desc = grouped_desc(weights);
   desc.b.row_stride = desc.scale.row_stride = 1;
   desc.b.col_stride = weights.blocks() * weights.block_size;
@@ -75,7 +92,8 @@ Packed pack_by_columns(const BlockedWeights& weights) {
   return Packed(desc);
 }
 
-Packed pack_by_rows(const BlockedWeights& weights) {
+Packed pack_by_rows(BlockedWeights weights) {
+  weights.scales = narrowed(weights.scales);
   gemm8_pack_desc desc = grouped_desc(weights);
   if (!weights.zero_points) return Packed(desc);
   const std::vector<uint8_t> zero_points =

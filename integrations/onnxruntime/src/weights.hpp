@@ -27,8 +27,8 @@ struct BlockedWeights {
 };
 
 // MatMulNBits: each array has a row for each column. The zero point is mid-range by default.
-Packed pack_by_columns(const BlockedWeights& weights);
+Packed pack_by_columns(BlockedWeights weights);
 // DequantizeLinear: each array has a row for each k, or for each block. The default is 0.
-Packed pack_by_rows(const BlockedWeights& weights);
+Packed pack_by_rows(BlockedWeights weights);
 
 }  // namespace gemm8::ort
