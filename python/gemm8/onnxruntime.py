@@ -11,6 +11,7 @@ __all__ = ["PROVIDER", "library_path", "register", "session"]
 
 PROVIDER = "gemm8"
 _registering = threading.Lock()
+_HOST_VERSION = tuple(int(part) for part in onnxruntime.__version__.split(".")[:2])
 
 
 def library_path() -> str:
@@ -26,12 +27,16 @@ def library_path() -> str:
     return str(path)
 
 
+def _devices() -> list[Any]:
+    return [device for device in onnxruntime.get_ep_devices() if device.ep_name == PROVIDER]
+
+
 def register() -> None:
     """Makes the provider known to ONNX Runtime in this process, if it is not yet."""
-    if [int(part) for part in onnxruntime.__version__.split(".")[:2]] < [1, 24]:
+    if _HOST_VERSION < (1, 24):
         raise RuntimeError(f"gemm8 needs ONNX Runtime 1.24 or later, not {onnxruntime.__version__}")
     with _registering:
-        if all(device.ep_name != PROVIDER for device in onnxruntime.get_ep_devices()):
+        if not _devices():
             onnxruntime.register_execution_provider_library(PROVIDER, library_path())
 
 
@@ -45,19 +50,25 @@ def session(
     """An `onnxruntime.InferenceSession` in which gemm8 comes before the CPU provider.
 
     model: a path, or the bytes of a model.
-    options: `onnxruntime.SessionOptions`. gemm8 runs in the session's own threads.
+    options: `onnxruntime.SessionOptions`. gemm8 runs in the session's own threads. Before ONNX
+        Runtime 1.32 the provider is added to them, so they serve one session only.
     quantize_activations: also take the MatMulNBits nodes whose `accuracy_level` is not 4, and run
         them as if it were.
     take_all: also take what the CPU provider does faster.
     """
     register()
+    options = options or onnxruntime.SessionOptions()
+    if options.has_providers():
+        raise ValueError("these SessionOptions already have a provider; give gemm8 new ones")
     settings = {
-        "threads": options.intra_op_num_threads if options else 0,
-        "quantize_activations": quantize_activations,
-        "take_all": take_all,
+        "threads": str(options.intra_op_num_threads),
+        "quantize_activations": str(int(quantize_activations)),
+        "take_all": str(int(take_all)),
     }
-    ours = (PROVIDER, {name: str(int(value)) for name, value in settings.items()})
+    providers = None
+    if _HOST_VERSION >= (1, 32):
+        providers = [(PROVIDER, settings), "CPUExecutionProvider"]
+    else:  # a plug-in cannot be asked for by name
+        options.add_provider_for_devices(_devices(), settings)
     # With its fallback the host would hide an error of ours, and run the model without gemm8.
-    return onnxruntime.InferenceSession(
-        model, options, providers=[ours, "CPUExecutionProvider"], enable_fallback=False
-    )
+    return onnxruntime.InferenceSession(model, options, providers, enable_fallback=False)

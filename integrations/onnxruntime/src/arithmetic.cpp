@@ -9,6 +9,8 @@ namespace {
 struct Affine {
   float scale;
   int32_t zero_point;
+
+  bool operator==(const Affine&) const = default;
 };
 
 // The constant scale and zero point of bytes that are quantized as a whole.
@@ -72,6 +74,12 @@ std::optional<Tensor> column_constant(const Value* value, int64_t n) {
   if (!value || !value->is_constant || !value->type) return {};
   if (!value->is_scalar() && value->shape != Shape{n}) return {};
   return value->constant();
+}
+
+bool has_same_meaning(const Quantized& first, const Quantized& second) {
+  const std::optional<Affine> affine = affine_of(first);
+  return affine && affine->scale > 0 && affine == affine_of(second) &&
+         first.value->type == second.value->type;
 }
 
 bool scale_sum(Layer& layer, const Value* first, const Value* second) {

@@ -23,6 +23,9 @@ Operand operand_of(const Value* value);
 // The values of a constant that has one for each of n columns, or one for all.
 std::optional<Tensor> column_constant(const Value* value, int64_t n);
 
+// Whether equal bytes stand for equal floats in the two, and greater bytes for greater ones.
+bool has_same_meaning(const Quantized& first, const Quantized& second);
+
 // Each returns false if gemm8 cannot do it.
 
 // Gives an integer sum its scales: one scalar, and one constant. `first` may be null.

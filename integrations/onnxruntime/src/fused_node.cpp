@@ -49,7 +49,7 @@ Layer with_own_quantizer(const Match& match) {
   Layer layer = match.layer;
   if (const Node* quantizer = dynamic_quantizer(match)) {
     layer.input = operand_of(quantizer->input(0));
-    layer.quantization = asymmetric(GEMM8_SCALAR);
+    layer.is_dynamic = true;
     layer.input_scale = layer.input_zero_point = {};
   }
   return layer;
@@ -111,7 +111,7 @@ void FusedNode::compute(OrtKernelContext* kernel_context) const {
   }
   for (const Stage& stage : stages_) {
     run.run(stage.layer, stage.weights.packed);
-    for (const int value : stage.last_reads) run.set(value, {});
+    for (const int value : stage.last_reads) run.release(value);
   }
 }
 

@@ -59,6 +59,11 @@ Tensor Value::constant() const {
   return {type, tensor.GetTensorTypeAndShapeInfo().GetShape(), tensor.GetTensorRawData()};
 }
 
+bool Value::stays_within(const Nodes& nodes) const {
+  return !is_graph_output &&
+         std::ranges::all_of(consumers, [&](const Node* reader) { return nodes.contains(reader); });
+}
+
 int64_t Node::integer(const char* name, int64_t otherwise) const {
   return attribute(handle, name, otherwise);
 }

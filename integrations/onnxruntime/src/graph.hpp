@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "tensor.hpp"
@@ -16,6 +17,7 @@ struct OrtValueInfo;
 namespace gemm8::ort {
 
 struct Node;
+using Nodes = std::unordered_set<const Node*>;
 
 struct Value {
   int id = 0;  // its place in the graph's list
@@ -32,6 +34,8 @@ struct Value {
   Tensor constant() const;
   // Whether it is known to have one element, and too few axes to add any to another tensor.
   bool is_scalar() const { return shape == Shape{} || shape == Shape{1}; }
+  // Whether nothing but these reads it.
+  bool stays_within(const Nodes& nodes) const;
   // The node that reads it, if nothing else does.
   const Node* sole_consumer() const {
     return consumers.size() == 1 && !is_graph_output ? consumers[0] : nullptr;

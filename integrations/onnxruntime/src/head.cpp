@@ -1,9 +1,7 @@
 // The start of a match: a product or a convolution, in any of the forms that ONNX has for it.
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <string_view>
-#include <tuple>
 #include <utility>
 
 #include "arithmetic.hpp"
@@ -72,44 +70,13 @@ bool is_scaled_along(const Quantized& b, int64_t axis) {
   return (b.dequantizer->integer("axis", 1) + rank) % rank == axis;
 }
 
-std::optional<Window> read_window(const Node& node, const Shape& filter) {
-  if (filter.size() < 3 || filter.size() > 5) return {};
-  const size_t axes = filter.size() - 2;
-  const Shape kernel(filter.begin() + 2, filter.end()), ones(axes, 1), zeros(2 * axes, 0);
-  const std::string mode = node.text("auto_pad", "NOTSET");
-  const Shape strides = node.integers("strides", ones), gaps = node.integers("dilations", ones);
-  const Shape pads = mode == "NOTSET" ? node.integers("pads", zeros) : zeros;
-  const int64_t groups = node.integer("group", 1);
-  if (node.integers("kernel_shape", kernel) != kernel || strides.size() != axes ||
-      gaps.size() != axes || pads.size() != 2 * axes || groups < 1 || filter[0] % groups != 0 ||
-      std::ranges::min(strides) < 1 || std::ranges::min(gaps) < 1 || std::ranges::min(pads) < 0) {
-    return {};
-  }
-  Convolution c;
-  c.groups = groups;
-  c.out_channels = filter[0];
-  c.in_channels = filter[1] * groups;
-  c.kernel_height = 1;
-  if (mode == "SAME_UPPER") c.padding = GEMM8_PAD_SAME;
-  if (mode == "SAME_LOWER") c.padding = GEMM8_PAD_SAME_LOWER;
-  const std::array fields = {
-      std::tie(c.kernel_depth, c.stride_depth, c.dilation_depth, c.pad_front, c.pad_back),
-      std::tie(c.kernel_height, c.stride_height, c.dilation_height, c.pad_top, c.pad_bottom),
-      std::tie(c.kernel_width, c.stride_width, c.dilation_width, c.pad_left, c.pad_right)};
-  for (size_t i = 0; i < axes; ++i) {
-    auto axis = fields[fields.size() - axes + i];
-    axis = std::tie(kernel[i], strides[i], gaps[i], pads[i], pads[axes + i]);
-  }
-  return Window{c, filter.size()};
-}
-
 bool match_byte_weights(Match& match, const Quantized& b) {
   const Node& node = *match.head;
   Layer& layer = match.layer;
   const Shape& shape = *b.value->shape;
   const bool is_convolution = node.op.find("Conv") != std::string::npos;
   const bool has_columns_first = is_convolution || node.integer("transB", 0) != 0;
-  if (is_convolution) layer.window = read_window(node, shape);
+  if (is_convolution) layer.window = convolution_window(node, shape);
   if (!is_byte(b.value->type) || (is_convolution ? !layer.window : shape.size() != 2)) return false;
   layer.n = shape[!has_columns_first];
   layer.k = is_convolution ? layer.window->geometry.in_channels : shape[has_columns_first];
@@ -228,7 +195,8 @@ std::optional<Match> match_head(const Node& node, const Settings& settings) {
     if (a.dequantizer && !a.scale->is_scalar()) return {};
     if (a.zero_point && !a.zero_point->is_scalar()) return {};
     layer.input_zero_point = operand_of(a.zero_point);
-    if (is_float(a.value->type)) layer.quantization = asymmetric(GEMM8_SCALAR);
+    layer.is_dynamic = is_float(a.value->type);
+    if (a.value->type == GEMM8_F16) return {};
   }
   if (!match_bias(match, *head) || (c.scale && !quantize(layer, c))) return {};
   return match;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "tensor.hpp"
+#include "window.hpp"
 
 namespace gemm8::ort {
 
@@ -26,25 +27,21 @@ struct Step {
   float operand_scale = 1;
 };
 
-struct Window {
-  Convolution geometry;  // all but the input's size. One spatial axis has a height of 1
-  size_t rank = 0;       // of the input
-};
-
 struct Layer {
   int64_t k = 0;                 // the input's columns, or its channels
   int64_t n = 0;                 // the same for the output
   std::optional<Window> window;  // for a convolution
 
   Operand input;
-  gemm8_quantization quantization{};  // for an input of floats
-  Operand input_scale;                // both scalar
+  bool is_dynamic = false;  // the input is floats, to be quantized as DynamicQuantizeLinear does
+  Operand input_scale;      // both scalar
   Operand input_zero_point;
 
   std::vector<int32_t> offset;  // these three: empty, scalar or per column
   std::vector<float> scale;
   std::vector<float> bias;
   std::vector<Step> steps;
+  std::optional<Window> pooling;  // the maxima of the quantized result
 
   int output = -1;
   gemm8_type output_type = 0;

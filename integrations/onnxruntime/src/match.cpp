@@ -1,13 +1,12 @@
 #include "match.hpp"
 
 #include <algorithm>
-#include <unordered_set>
 
 namespace gemm8::ort {
 
 std::vector<Match> find_matches(const Graph& graph, const Settings& settings) {
   std::vector<Match> matches;
-  std::unordered_set<const Node*> taken;
+  Nodes taken;
   const auto is_possible = [&](const Match& match) {
     return match.layer.steps.size() <= GEMM8_MAX_POST_OPS &&
            std::ranges::none_of(match.nodes, [&](const Node* node) { return taken.count(node); });
@@ -27,7 +26,7 @@ std::vector<Match> find_matches(const Graph& graph, const Settings& settings) {
 const Node* dynamic_quantizer(const Match& match) {
   const Node* node = match.input->producer;
   const Layer& layer = match.layer;
-  const bool is_whole = node && node->op == "DynamicQuantizeLinear" && !layer.window &&
+  const bool is_whole = node && node->op == "DynamicQuantizeLinear" &&
                         layer.input_scale.value == node->outputs[1]->id &&
                         layer.input_zero_point.value == node->outputs[2]->id;
   return is_whole ? node : nullptr;

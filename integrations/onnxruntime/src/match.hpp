@@ -28,7 +28,7 @@ std::optional<Match> match_head(const Node& node, const Settings& settings);
 // Grows the match by one operation. After a failure the match is of no use.
 bool match_next(Match& match);
 
-// The DynamicQuantizeLinear that makes a product's input, with its scale and zero point; or null.
+// The DynamicQuantizeLinear that makes the match's input, with its scale and zero point; or null.
 const Node* dynamic_quantizer(const Match& match);
 
 }  // namespace gemm8::ort

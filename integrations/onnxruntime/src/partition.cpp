@@ -3,14 +3,11 @@
 #include <algorithm>
 #include <deque>
 #include <unordered_map>
-#include <unordered_set>
+
+#include "profit.hpp"
 
 namespace gemm8::ort {
 namespace {
-
-// Convolutions repay the change of layout at the edges of their group only with this many
-// multiplications for each element that is moved.
-constexpr double kLeastWorkPerMove = 1000;
 
 // A match, or a node that is left to the host.
 struct Unit {
@@ -41,15 +38,7 @@ std::deque<Unit> link_units(const Graph& graph, const std::vector<Match>& matche
   return units;
 }
 
-using Nodes = std::unordered_set<const Node*>;
-
-bool stays_within(const Value& value, const Nodes& nodes) {
-  return !value.is_graph_output && std::ranges::all_of(value.consumers, [&](const Node* reader) {
-    return nodes.contains(reader);
-  });
-}
-
-// Whether the group's products can quantize for themselves, so that the node need not run at all.
+// Whether the group's layers can quantize for themselves, so that the node need not run at all.
 bool can_absorb(const Group& group, const Node& quantizer) {
   Nodes readers;
   for (const Match& match : group) {
@@ -61,42 +50,7 @@ bool can_absorb(const Group& group, const Node& quantizer) {
     readers.insert(match.nodes.begin(), match.nodes.end());
   }
   return std::ranges::all_of(quantizer.outputs,
-                             [&](const Value* output) { return stays_within(*output, readers); });
-}
-
-bool convolutions_pay(const Graph& graph, const Group& group) {
-  // Where sizes are not known, all images count as equally large.
-  const auto is_sized = [](const Value& image) {
-    return image.shape && image.shape->size() > 2 &&
-           std::all_of(image.shape->begin() + 2, image.shape->end(), [](auto n) { return n > 0; });
-  };
-  Nodes nodes;
-  bool all_sized = true;
-  for (const Match& match : group) {
-    if (!match.layer.window) continue;
-    nodes.insert(match.nodes.begin(), match.nodes.end());
-    all_sized = all_sized && is_sized(*match.input) && is_sized(*match.end);
-  }
-  const auto pixels = [&](const Value& image) -> double {
-    return all_sized ? element_count({image.shape->begin() + 2, image.shape->end()}) : 1;
-  };
-  double work = 0;
-  std::unordered_map<int, double> moves;
-  for (const Match& match : group) {
-    const Layer& layer = match.layer;
-    if (!layer.window) continue;
-    const Convolution& filter = layer.window->geometry;
-    const double outputs = pixels(*match.end) * layer.n;
-    work += outputs * filter.kernel_height * filter.kernel_width * layer.k / filter.groups;
-    if (!stays_within(*match.end, nodes)) moves[layer.output] = outputs;
-    for (const int id : layer.reads()) {
-      const Value& value = graph.values()[id];
-      if (nodes.contains(value.producer) || value.is_scalar()) continue;
-      moves[id] = &value == match.input ? pixels(value) * layer.k : outputs;
-    }
-  }
-  for (const auto& [id, elements] : moves) work -= elements * kLeastWorkPerMove;
-  return work >= 0;
+                             [&](const Value* output) { return output->stays_within(readers); });
 }
 
 }  // namespace
@@ -130,10 +84,8 @@ std::vector<std::vector<const Node*>> choose_nodes(const Graph& graph, const Set
   if (!settings.take_all && gemm8_get_isa() == GEMM8_ISA_PORTABLE) return {};
   std::vector<Match> matches;
   for (const Group& group : form_groups(graph, find_matches(graph, settings))) {
-    const bool with_convolutions = settings.take_all || convolutions_pay(graph, group);
-    std::ranges::copy_if(group, std::back_inserter(matches), [&](const Match& match) {
-      return with_convolutions || !match.layer.window;
-    });
+    const Group taken = settings.take_all ? group : profitable_matches(graph, group);
+    matches.insert(matches.end(), taken.begin(), taken.end());
   }
   std::vector<std::vector<const Node*>> chosen;
   for (const Group& group : form_groups(graph, matches)) {

@@ -1,5 +1,4 @@
 // The tables of functions that ONNX Runtime calls, and the library's two entries.
-#include <charconv>
 #include <memory>
 #include <string>
 
@@ -23,24 +22,6 @@ OrtStatus* guarded(Function function) noexcept {
     return Ort::GetApi().CreateStatus(is_input ? ORT_INVALID_ARGUMENT : ORT_FAIL,
                                       (std::string("gemm8: ") + error.what()).c_str());
   }
-}
-
-Settings read_settings(Ort::ConstSessionOptions options) {
-  const auto number = [&](const std::string& key, int32_t otherwise, int32_t most) {
-    const std::string text =
-        options.GetConfigEntryOrDefault(key.c_str(), std::to_string(otherwise));
-    int32_t value = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-    if (error != std::errc() || *end != '\0' || value < 0 || value > most) {
-      throw std::invalid_argument(key + " is '" + text + "'; it must be a whole number from 0 to " +
-                                  std::to_string(most));
-    }
-    return value;
-  };
-  return {.threads = number("ep.gemm8.threads", 0, GEMM8_MAX_THREADS),
-          .take_all = number("ep.gemm8.take_all", 0, 1) == 1,
-          .quantize_activations = number("ep.gemm8.quantize_activations", 0, 1) == 1,
-          .blocked_accuracy_level = number("session.qdq_matmulnbits_accuracy_level", 4, 4)};
 }
 
 struct Kernel : OrtNodeComputeInfo {
@@ -106,7 +87,7 @@ struct Factory : OrtEpFactory {
     GetSupportedDevices = offer_cpu;
     CreateEp = [](OrtEpFactory*, const OrtHardwareDevice* const*, const OrtKeyValuePairs* const*,
                   size_t, const OrtSessionOptions* options, const OrtLogger*, OrtEp** ep) noexcept {
-      return guarded([&] { *ep = new Provider(read_settings(Ort::ConstSessionOptions(options))); });
+      return guarded([&] { *ep = new Provider(read_settings(options)); });
     };
     ReleaseEp = [](OrtEpFactory*, OrtEp* ep) noexcept { delete static_cast<Provider*>(ep); };
 

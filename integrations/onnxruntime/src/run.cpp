@@ -12,15 +12,6 @@ gemm8_operand column_operand(const std::vector<T>& values) {
   return values.size() == 1 ? scalar(values.data()) : per_column(values.data());
 }
 
-Convolution convolution_of(const Window& window, const Shape& input) {
-  Convolution convolution = window.geometry;
-  convolution.batch = input[0];
-  convolution.depth = window.rank == 5 ? input[2] : 0;
-  convolution.height = window.rank == 3 ? 1 : input.end()[-2];
-  convolution.width = input.back();
-  return convolution;
-}
-
 // The shape of the sums, before any operand broadcasts them.
 Shape shape_of_sums(const Layer& layer, Shape shape) {
   const bool fits = layer.window ? shape.size() == layer.window->rank && shape[1] == layer.k
@@ -30,16 +21,8 @@ Shape shape_of_sums(const Layer& layer, Shape shape) {
                                 " does not fit weights for " + std::to_string(layer.k) +
                                 (layer.window ? " channels" : " columns"));
   }
-  if (!layer.window) {
-    shape.back() = layer.n;
-    return shape;
-  }
-  const Convolution convolution = convolution_of(*layer.window, shape);
-  const auto [height, width] = convolution.output_size();
-  shape[1] = layer.n;
-  if (shape.size() == 5) shape[2] = convolution.output_depth();
-  if (shape.size() > 3) shape.end()[-2] = height;
-  shape.back() = width;
+  if (layer.window) return layer.window->output_shape(std::move(shape), layer.n);
+  shape.back() = layer.n;
   return shape;
 }
 
@@ -64,6 +47,7 @@ gemm8_operand Run::scalar_operand(const Operand& operand) const {
 
 Tensor Run::allocate(gemm8_type type, const Shape& shape, Layout layout) {
   Tensor result = {type, shape, nullptr, layout};
+  if (result.size() == 0) return result;
   result.owner = memory_.allocate(result.bytes());
   result.data = result.owner.get();
   return result;
@@ -88,18 +72,45 @@ Tensor Run::expanded(const Tensor& source, const Shape& shape, Layout layout) {
   return in_layout(result, layout);
 }
 
+void Run::quantize(Slot& slot) {
+  if (slot.range) return;
+  const Tensor& floats = slot.tensor;
+  const DynamicRange& range = slot.range.emplace(find_range(floats, context_));
+  if (range.has_nan) return;
+  slot.bytes = allocate(GEMM8_U8, floats.shape, floats.layout);
+  Elementwise pass(floats.size() / floats.shape.back(), floats.shape.back(),
+                   {floats.data, floats.type}, {slot.bytes.writable(), GEMM8_U8});
+  pass.epilogue.c_scale = scalar(&range.scale);
+  pass.epilogue.c_zero_point = scalar(&range.zero_point);
+  pass.run(context_);
+}
+
 void Run::multiply(const Layer& layer, const Packed& weights, gemm8_epilogue epilogue,
                    const Tensor& result) {
-  const Tensor input = in_layout(tensor(layer.input), result.layout);
+  Slot constant{layer.input.constant};
+  Slot& slot = layer.input.value < 0 ? constant : values_[layer.input.value];
+  if (layer.is_dynamic) quantize(slot);
+  // Floats with NaN go to gemm8 as they are, which confines it to its row or its image.
+  const bool has_bytes = layer.is_dynamic && !slot.range->has_nan;
+  const auto quantization =
+      layer.is_dynamic && !has_bytes ? asymmetric(GEMM8_SCALAR) : gemm8_quantization{};
+  const gemm8_operand scale =
+      has_bytes ? scalar(&slot.range->scale) : scalar_operand(layer.input_scale);
+  const gemm8_operand zero_point =
+      has_bytes ? scalar(&slot.range->zero_point) : scalar_operand(layer.input_zero_point);
+  Tensor& input = has_bytes ? slot.bytes : slot.tensor;
   // The next reader is likely to want the same layout.
-  if (layer.input.value >= 0) set(layer.input.value, input);
+  if (input.layout != result.layout) input = in_layout(input, result.layout);
+
   epilogue.offset = column_operand(layer.offset);
   epilogue.bias = column_operand(layer.bias);
   if (layer.window) {
-    Convolution call = convolution_of(*layer.window, input.shape);
+    Convolution call = layer.window->over(input.shape);
     call.input = {input.data, input.type};
-    call.input_scale = scalar_operand(layer.input_scale);
-    call.input_zero_point = scalar_operand(layer.input_zero_point);
+    call.input_quantization = quantization;
+    call.input_scale = scale;
+    call.input_zero_point = zero_point;
+    call.propagate_nan = is_float(input.type);
     call.packed_filter = weights.get();
     call.filter_scale = column_operand(layer.scale);
     call.epilogue = epilogue;
@@ -109,9 +120,9 @@ void Run::multiply(const Layer& layer, const Packed& weights, gemm8_epilogue epi
   }
   Matmul call(input.size() / layer.k, layer.n, layer.k, {input.data, input.type}, {},
               {result.writable(), result.type});
-  call.a_quantization = layer.quantization;
-  call.a_scale = scalar_operand(layer.input_scale);
-  call.a_zero_point = scalar_operand(layer.input_zero_point);
+  call.a_quantization = quantization;
+  call.a_scale = scale;
+  call.a_zero_point = zero_point;
   call.propagate_nan = is_float(input.type);
   call.packed_b = weights.get();
   call.b_scale = column_operand(layer.scale);
@@ -119,20 +130,23 @@ void Run::multiply(const Layer& layer, const Packed& weights, gemm8_epilogue epi
   call.run(context_);
 }
 
-void Run::run(const Layer& layer, const Packed& weights) {
+// All but the pooling. A plain result that leaves the fused node is made in the host's buffer.
+Tensor Run::compute(const Layer& layer, const Packed& weights) {
   const Shape sums = shape_of_sums(layer, tensor(layer.input).shape);
   Shape shape = sums;
   for (const Step& step : layer.steps) {
     shape = broadcast(std::move(shape), tensor(step.operand).shape);
   }
-  void* const output = memory_.output(layer.output, shape);
-  const Tensor for_host = {layer.output_type, shape, output};
-  if (for_host.size() == 0) return set(layer.output, for_host);
 
   // An operand may make the result larger than the sums. The steps then need a pass of their own.
   const Layout sums_layout = layer.window ? Layout::kChannelsLast : Layout::kPlain;
-  const bool is_fused = layer.window ? shape == sums : for_host.size() == element_count(sums);
+  const bool is_fused = layer.window ? shape == sums : element_count(shape) == element_count(sums);
   const Layout layout = is_fused ? sums_layout : Layout::kPlain;
+  const bool is_final = layout == Layout::kPlain && !layer.pooling;
+  void* const output = is_final ? memory_.output(layer.output, shape) : nullptr;
+  Tensor result = output ? Tensor{layer.output_type, shape, output}
+                         : allocate(layer.output_type, shape, layout);
+  if (result.size() == 0) return result;
 
   std::array<gemm8_post_op, GEMM8_MAX_POST_OPS> post_ops;
   std::vector<Tensor> operands;
@@ -151,8 +165,6 @@ void Run::run(const Layer& layer, const Packed& weights) {
   }
   if (layer.output_zero_point != 0) epilogue.c_zero_point = scalar(&layer.output_zero_point);
 
-  const bool is_in_place = output && layout == Layout::kPlain;
-  const Tensor result = is_in_place ? for_host : allocate(layer.output_type, shape, layout);
   if (is_fused) {
     multiply(layer, weights, epilogue, result);
   } else {
@@ -164,8 +176,25 @@ void Run::run(const Layer& layer, const Packed& weights) {
     pass.epilogue = epilogue;
     pass.run(context_);
   }
-  if (output && !is_in_place) transpose(result, for_host, context_);
-  set(layer.output, result);
+  return result;
+}
+
+void Run::run(const Layer& layer, const Packed& weights) {
+  Tensor result = compute(layer, weights);
+  if (layer.pooling) {
+    if (result.shape.size() != layer.pooling->rank) {
+      throw std::invalid_argument("cannot pool a tensor of shape " + to_string(result.shape));
+    }
+    const Tensor whole = in_layout(result, Layout::kChannelsLast);
+    result = allocate(whole.type, layer.pooling->output_shape(whole.shape, whole.shape[1]),
+                      whole.layout);
+    max_pool(*layer.pooling, whole, result);
+  }
+  if (result.layout != Layout::kPlain) {
+    void* const output = memory_.output(layer.output, result.shape);
+    if (output) transpose(result, {result.type, result.shape, output}, context_);
+  }
+  set(layer.output, std::move(result));
 }
 
 }  // namespace gemm8::ort

@@ -26,8 +26,10 @@ gemm8_op binary_op(const std::string& op) {
 bool match_scales(Match& match, const Value& factor) {
   Layer& layer = match.layer;
   const Node* product = factor.producer;
-  const bool is_bare_sum = match.nodes.back()->op == "Cast" && !layer.window;
+  const bool is_bare_sum = match.nodes.back()->op == "Cast";
+  // After a convolution, a vector would run along the width.
   if (!is_bare_sum || !product || product->op != "Mul" || !factor.sole_consumer() ||
+      (layer.window && !(product->input(0)->is_scalar() && product->input(1)->is_scalar())) ||
       !scale_sum(layer, product->input(0), product->input(1))) {
     return false;
   }
@@ -95,9 +97,26 @@ bool match_qlinear(Match& match, const std::string& op, const Node& node) {
          take(match, node);
 }
 
+// Left to the host, it would cost two changes of layout between one convolution and the next.
+bool match_pooling(Match& match, const Node& node) {
+  Layer& layer = match.layer;
+  if (layer.window && layer.window->rank == 4) layer.pooling = pooling_window(node);
+  return layer.pooling && take(match, node);
+}
+
+// In the QDQ form, it lies between two conversions that cancel.
+bool match_pooling_of_floats(Match& match, const Node& dequantizer, const Node& node) {
+  const Node* quantizer = node.outputs[0]->sole_consumer();
+  return quantizer && quantizer->op == "QuantizeLinear" && quantizer->input(0) == node.outputs[0] &&
+         has_same_meaning({match.end, dequantizer.input(1), dequantizer.input(2)},
+                          {quantizer->outputs[0], quantizer->input(1), quantizer->input(2)}) &&
+         take(match, dequantizer) && match_pooling(match, node) && take(match, *quantizer);
+}
+
 }  // namespace
 
 bool match_next(Match& match) {
+  if (match.layer.pooling) return false;
   if (is_float(match.end->type)) return match_float_operation(match);
   const Node* node = match.end->sole_consumer();
   if (!node) return false;
@@ -108,9 +127,12 @@ bool match_next(Match& match) {
   if (node->op.starts_with(kQLinear)) {
     return match_qlinear(match, node->op.substr(kQLinear.size()), *node);
   }
+  if (node->op == "MaxPool") return match_pooling(match, *node);
+  if (node->op != "DequantizeLinear" || node->input(0) != match.end) return false;
   // A DequantizeLinear belongs with the node after it, so it is taken only with that.
-  return node->op == "DequantizeLinear" && node->input(0) == match.end &&
-         dequantize(match.layer, {match.end, node->input(1), node->input(2)}) &&
+  const Node* next = node->outputs[0]->sole_consumer();
+  if (next && next->op == "MaxPool") return match_pooling_of_floats(match, *node, *next);
+  return dequantize(match.layer, {match.end, node->input(1), node->input(2)}) &&
          take(match, *node) && match_float_operation(match);
 }
 

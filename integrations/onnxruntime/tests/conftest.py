@@ -9,8 +9,14 @@ else:
 
 
 @pytest.fixture(autouse=True)
-def same_data_in_any_order():
+def plug_in_and_fixed_data():
     import numpy as np
+
+    import gemm8.onnxruntime
     from provider_checks import rng
 
+    try:
+        gemm8.onnxruntime.library_path()
+    except RuntimeError:
+        pytest.skip("the package was built without ONNX Runtime's headers")
     rng.bit_generator.state = np.random.PCG64(0).state

@@ -79,7 +79,7 @@ def check(model, *feeds, left=(), step=None, tolerance=1e-5, **keywords):
 
 
 def dynamic_product(g, x, k, n, dtype=np.int8, per_column=True):
-    """What onnxruntime.quantization.quantize_dynamic writes. x is floats, or a quantizer's outputs."""
+    """What the host's quantize_dynamic writes. x is floats, or a quantizer's outputs."""
     q, scale, zero = g.DynamicQuantizeLinear(x, outputs=3) if isinstance(x, str) else x
     columns = (n,) if per_column else ()
     sums = g.MatMulInteger(q, integers(k, n, dtype=dtype), zero, middle(dtype, *columns))

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+
 from graph_builder import GraphBuilder
 from provider_checks import check, floats, integers, middle, nodes_of, on_gemm8, scales
 
@@ -26,18 +27,27 @@ def test_conv_integer(shape, attributes):
     g = GraphBuilder()
     x, weights = g.input("x", None, np.uint8), integers(*shape, dtype=np.uint8)
     y = g.ConvInteger(x, weights, middle(np.uint8), middle(np.uint8), **attributes)
-    check(g.model(y), {"x": image(shape)}, take_all=True)
+    check(g.model(y), {"x": image(shape)})
 
 
-@pytest.mark.parametrize("shape", [(20, 12, 3, 3), (20, 12, 3)])
-def test_dynamic_convolution(shape):
+def dynamic_convolution(shape):
     g = GraphBuilder()
     q, scale, zero = g.DynamicQuantizeLinear(g.input("x", None), outputs=3)
     sums = g.ConvInteger(q, integers(*shape, dtype=np.uint8), zero, middle(np.uint8))
     y = g.Mul(g.Cast(sums, to=1), g.Mul(scale, 0.01))
-    model = g.model(g.Relu(g.Add(y, floats(1, 20, *[1] * (len(shape) - 2)))))
-    feed = {"x": floats(*image(shape).shape)}
-    check(model, feed, left=["DynamicQuantizeLinear", "Mul"], take_all=True)
+    return g.model(g.Relu(g.Add(y, floats(1, 20, *[1] * (len(shape) - 2)))))
+
+
+@pytest.mark.parametrize("shape", [(20, 12, 3, 3), (20, 12, 3)])
+def test_dynamic_convolution(shape):
+    check(dynamic_convolution(shape), {"x": floats(*image(shape).shape)})
+
+
+def test_nan_stays_in_its_image():
+    x = floats(2, 12, 9, 14)
+    x[1, 3, 4, 5] = np.nan
+    (found,) = on_gemm8(dynamic_convolution((20, 12, 3, 3))).run(None, {"x": x})
+    assert np.isfinite(found[0]).all() and np.isnan(found[1]).all()
 
 
 def convolve(g, form, x, shape, **attributes):
@@ -98,10 +108,56 @@ def test_operands_broadcast_in_onnx_order():
     check(g.model(g.Mul(y, g.input("r", None))), *feeds, take_all=True)
 
 
-@pytest.mark.parametrize(("shape", "taken"), [((16, 16, 1, 1), 0), ((512, 512, 3, 3), 1)])
-def test_a_convolution_is_taken_only_if_it_repays_its_transposes(shape, taken):
+def pooled(form, dtype=np.uint8, factor=1, **attributes):
     g = GraphBuilder()
-    y = convolve(g, "QOperator", bytes_input(g, [1, shape[1], 14, 14]), shape)
+    y, scale, zero = convolve(g, form, bytes_input(g, ["n", 12, 9, 14], dtype), (20, 12, 1, 1))
+    if form == "QOperator":
+        return g.model(g.MaxPool(y, **attributes))
+    maxima = g.MaxPool(g.DequantizeLinear(y, scale, zero), **attributes)
+    return g.model(g.QuantizeLinear(maxima, scale * factor, zero))
+
+
+@pytest.mark.parametrize("form", ["QOperator", "QDQ"])
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8])
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        {"kernel_shape": [2, 2]},
+        {"kernel_shape": [3, 3], "strides": [2, 2], "pads": [1] * 4},
+        {"kernel_shape": [2, 4], "strides": [3, 1], "pads": [0, 3, 1, 2]},
+    ],
+)
+def test_max_pooling(form, dtype, attributes):
+    model = pooled(form, dtype, **attributes)
+    session = check(model, {"x": integers(2, 12, 9, 14, dtype=dtype)}, step=1, take_all=True)
+    assert session.run(None, {"x": integers(0, 12, 9, 14, dtype=dtype)})[0].shape[:2] == (0, 20)
+
+
+@pytest.mark.parametrize(
+    "keywords",
+    [{"ceil_mode": 1}, {"dilations": [2, 1]}, {"auto_pad": "SAME_UPPER"}, {"factor": 2}],
+)
+def test_other_pooling_is_left(keywords):
+    model = pooled("QDQ", kernel_shape=[2, 2], strides=[2, 2], **keywords)
+    left = ["DequantizeLinear", "MaxPool", "QuantizeLinear"]
+    check(model, {"x": integers(2, 12, 9, 14, dtype=np.uint8)}, left=left, step=1, take_all=True)
+
+
+@pytest.mark.parametrize(
+    ("shape", "groups", "layers", "taken"),
+    [
+        ((16, 16, 1, 1), 1, 1, 0),
+        ((512, 512, 3, 3), 1, 1, 1),
+        ((64, 3, 7, 7), 1, 1, 1),
+        ((96, 1, 3, 3), 96, 1, 0),
+        ((96, 1, 3, 3), 96, 4, 4),
+    ],
+)
+def test_convolutions_are_taken_only_if_they_repay_their_transposes(shape, groups, layers, taken):
+    g = GraphBuilder()
+    y = bytes_input(g, [1, shape[1] * groups, 14, 14])
+    for _ in range(layers):
+        y = convolve(g, "QOperator", y, shape, group=groups, pads=[shape[2] // 2] * 4)
     assert nodes_of(on_gemm8(g.model(y[0])), "gemm8")["QLinearConv"] == taken
 
 

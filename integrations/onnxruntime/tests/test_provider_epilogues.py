@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 from graph_builder import GraphBuilder
 from provider_checks import (
     check,
@@ -25,11 +26,9 @@ def gelu_tanh(g, x, argument):
     return g.Mul(g.Mul(0.5, x), g.Add(1.0, g.Tanh(argument)))
 
 
+PLAIN = ("Relu", "Tanh", "Sigmoid", "Softplus", "Mish", "Elu", "HardSwish", "Gelu")
 FUSED = {
-    **{
-        op: lambda g, x, op=op: getattr(g, op)(x)
-        for op in "Relu Tanh Sigmoid Softplus Mish Elu HardSwish Gelu FastGelu QuickGelu".split()
-    },
+    **{op: lambda g, x, op=op: getattr(g, op)(x) for op in (*PLAIN, "FastGelu", "QuickGelu")},
     "LeakyRelu": lambda g, x: g.LeakyRelu(x, alpha=0.3),
     "HardSigmoid": lambda g, x: g.HardSigmoid(x, alpha=0.3, beta=0.4),
     "Clip": lambda g, x: g.Clip(x, -0.5, 1.5),

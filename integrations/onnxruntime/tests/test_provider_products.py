@@ -3,6 +3,7 @@
 import ml_dtypes
 import numpy as np
 import pytest
+
 from graph_builder import GraphBuilder
 from provider_checks import (
     check,
@@ -12,6 +13,7 @@ from provider_checks import (
     middle,
     nodes_of,
     on_gemm8,
+    on_host,
     requantized,
     rng,
     scales,
@@ -133,12 +135,12 @@ def exact_in_8_bits(m, k, dtype=np.float32):
     return (x / 64).astype(dtype)
 
 
-def matmul_nbits(g, x, k, block_size=32, bits=4, zero_points=False, dtype=np.float32, level=4):
+def matmul_nbits(g, x, k, block_size=32, bits=4, zero_points=False, dtype=np.float32, level=4, n=N):
     blocks = -(-k // block_size)
-    codes = integers(N, blocks, block_size * bits // 8, dtype=np.uint8)
-    zeros = integers(N, -(-blocks * bits // 8), dtype=np.uint8) if zero_points else None
-    scale, bias = scales(N, blocks, around=0.01).astype(dtype), floats(N, dtype=dtype)
-    shape = {"K": k, "N": N, "block_size": block_size, "bits": bits}
+    codes = integers(n, blocks, block_size * bits // 8, dtype=np.uint8)
+    zeros = integers(n, -(-blocks * bits // 8), dtype=np.uint8) if zero_points else None
+    scale, bias = scales(n, blocks, around=0.01).astype(dtype), floats(n, dtype=dtype)
+    shape = {"K": k, "N": n, "block_size": block_size, "bits": bits}
     return g.MatMulNBits(x, codes, scale, zeros, None, bias, accuracy_level=level, **shape)
 
 
@@ -179,15 +181,54 @@ def test_blocked_qdq(dtype, zero_points):
 
 
 @pytest.mark.parametrize("form", ["dynamic", "blocks"])
-@pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])
-def test_a_row_that_is_not_finite_gives_nan(form, bad):
+@pytest.mark.parametrize("bad", [np.nan, -np.nan, np.inf, -np.inf])
+@pytest.mark.parametrize(("rows", "threads"), [(4, 1), (2001, 3)])
+def test_an_input_that_is_not_finite(form, bad, rows, threads):
     g = GraphBuilder()
-    x = g.input("x", [4, K])
+    x = g.input("x", [rows, K])
     y = dynamic_product(g, x, K, N) if form == "dynamic" else matmul_nbits(g, x, K)
-    values = floats(4, K)
-    values[2, 17] = bad
-    (found,) = on_gemm8(g.model(g.Relu(y))).run(None, {"x": values})
-    assert np.isnan(found[2]).all() and np.isfinite(found[[0, 1, 3]]).all()
+    model, feed = g.model(g.Relu(y)), {"x": floats(rows, K)}
+    feed["x"][-1, -1] = bad
+    (found,) = on_gemm8(model, threads).run(None, feed)
+    expected = np.full(found.shape, form == "dynamic" and np.isinf(bad))
+    expected[-1] = True
+    # What the host makes of a NaN depends on its place in a vector.
+    if np.isinf(bad):
+        assert expected[np.isnan(on_host(model).run(None, feed)[0])].all()
+    assert np.array_equal(np.isnan(found), expected) and not np.isinf(found).any()
+
+
+@pytest.mark.parametrize("make", [np.zeros_like, np.abs, lambda x: -np.abs(x), lambda x: x * 1e-30])
+def test_dynamic_ranges(make):
+    g = GraphBuilder()
+    model, feed = g.model(dynamic_product(g, g.input("x", None), K, N)), {"x": make(floats(5, K))}
+    found, expected = (session(model).run(None, feed) for session in (on_gemm8, on_host))
+    np.testing.assert_allclose(found, expected, rtol=1e-6)
+
+
+def test_blocked_weights_with_few_columns_are_left():
+    g = GraphBuilder()
+    model = g.model(matmul_nbits(g, g.input("x", [7, K]), K, n=5))
+    check(model, {"x": floats(7, K)}, left=["MatMulNBits"])
+    check(model, {"x": exact_in_8_bits(7, K)}, take_all=True)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16])
+def test_scales_that_fit_16_bits(dtype):
+    g = GraphBuilder()
+    scale = scales(N, 3, around=0.01 if dtype == np.float16 else 1e-12).astype(dtype)
+    operands = g.input("x", [7, K]), integers(N, 3, 16, dtype=np.uint8), scale.astype(np.float32)
+    y = g.MatMulNBits(*operands, K=K, N=N, block_size=32, accuracy_level=4)
+    check(g.model(y), {"x": exact_in_8_bits(7, K)})
+
+
+def test_a_dead_column_whose_offset_fills_32_bits():
+    g = GraphBuilder()
+    scale, offset = scales(N, around=0.01), integers(N, dtype=np.int16).astype(np.int32)
+    scale[[3, 70]], offset[[3, 70]] = 2e-7, [2_140_000_000, -2_140_000_000]
+    a = g.input("a", [33, K], np.uint8), 0.02, middle(np.uint8)
+    y = g.QGemm(*a, integers(K, N), scale, np.zeros(N, np.int8), offset, 0.21, middle(np.uint8))
+    check(g.model(y), {"a": integers(33, K, dtype=np.uint8)}, step=1)
 
 
 DECLINED = {

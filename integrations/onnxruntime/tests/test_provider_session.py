@@ -1,16 +1,20 @@
 """Loading the plug-in, its options, its threads and its errors."""
 
 import os
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import onnx
 import onnxruntime
 import pytest
-from graph_builder import GraphBuilder
 from onnxruntime import quantization
+
+import gemm8.onnxruntime
+from graph_builder import GraphBuilder
 from provider_checks import (
     check,
     dynamic_product,
@@ -20,8 +24,6 @@ from provider_checks import (
     on_host,
     session_options,
 )
-
-import gemm8.onnxruntime
 
 K = 256
 
@@ -81,6 +83,33 @@ def test_threads_and_concurrent_runs_change_no_byte(model):
         assert all(map(np.array_equal, found, expected))
 
 
+@pytest.mark.parametrize("threads", [0, 1, 3])
+def test_gemm8_is_given_as_many_threads_as_the_host_has(tmp_path, threads):
+    g = GraphBuilder()
+    onnx.save(g.model(dynamic_product(g, g.input("x", None), 1024, 1024)), tmp_path / "model.onnx")
+    program = f"""import os, numpy, onnxruntime, gemm8
+options = onnxruntime.SessionOptions()
+options.intra_op_num_threads = {threads}
+onnxruntime.InferenceSession("model.onnx")  # it starts any thread that is not of a pool
+before = set(os.listdir("/proc/self/task"))
+session = gemm8.onnxruntime.session("model.onnx", options)
+session.run(None, {{"x": numpy.ones((1024, 1024), "float32")}})
+print(len(set(os.listdir("/proc/self/task")) - before) + 1)"""
+    environment = {**os.environ, "GEMM8_VERBOSE": "1", "OMP_NUM_THREADS": "1"}
+    command = [sys.executable, "-c", program]
+    run = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, check=True)
+    pool, used = int(run.stdout), int(re.findall(rb"threads=(\d+)", run.stderr)[-1])
+    assert pool == (threads or pool) and min(pool, 8) <= used <= pool
+
+
+def test_options_that_have_a_provider_are_refused(model):
+    options = onnxruntime.SessionOptions()
+    options.add_provider_for_devices(onnxruntime.get_ep_devices()[:1], {})
+    with pytest.raises(ValueError, match="already have a provider"):
+        gemm8.onnxruntime.session(model.SerializeToString(), options)
+
+
+@pytest.mark.skipif(onnxruntime.__version__ < "1.32", reason="this host changes its options")
 def test_options_can_be_used_again(model):
     options = session_options()
     for _ in range(2):
@@ -138,3 +167,38 @@ def test_a_package_without_the_plug_in_says_why(monkeypatch, tmp_path):
     monkeypatch.setattr(gemm8.onnxruntime, "__file__", str(tmp_path / "onnxruntime.py"))
     with pytest.raises(RuntimeError, match=r"headers .* could not be had"):
         gemm8.onnxruntime.library_path()
+
+
+def test_the_examples_in_the_manual_run(model, tmp_path, monkeypatch):
+    page = (Path(__file__).parents[3] / "docs" / "onnxruntime.md").read_text()
+    monkeypatch.chdir(tmp_path)
+    onnx.save(model, "model.onnx")
+    names = {"inputs": {"x": floats(5, K)}}
+    exec("".join(block.split("```")[0] for block in page.split("```python")[1:]), names)
+    assert np.array_equal(names["outputs"], on_gemm8(model).run(None, names["inputs"]))
+    assert names["taken"]["MatMulInteger"] == 1
+
+
+def test_a_cpp_program_loads_the_same_library(model, tmp_path):
+    headers = os.environ.get("GEMM8_ONNXRUNTIME_INCLUDE_DIR")
+    if not headers:
+        pytest.skip("GEMM8_ONNXRUNTIME_INCLUDE_DIR does not name ONNX Runtime's headers")
+    (host,) = Path(onnxruntime.__file__).parent.glob("capi/libonnxruntime.so.*")
+    (tmp_path / "libonnxruntime.so.1").symlink_to(host)
+    source, program = Path(__file__).parents[1] / "example.cpp", tmp_path / "example"
+    flags = ["-std=c++17", f"-I{headers}", f"-Wl,-rpath,{tmp_path}"]
+    subprocess.run(["c++", source, host, *flags, "-o", program], check=True)
+    onnx.save(model, tmp_path / "model.onnx")
+    x = floats(5, K)
+    command = [program, gemm8.onnxruntime.library_path(), tmp_path / "model.onnx", str(K)]
+    found = subprocess.check_output(command, input=x.tobytes())
+    assert found == on_gemm8(model).run(None, {"x": x})[0].tobytes()
+
+
+@pytest.mark.parametrize("fault", ["missing", "empty", "truncated", "not a model"])
+def test_a_bad_file_gets_the_hosts_error(model, tmp_path, fault):
+    path, whole = tmp_path / "model.onnx", model.SerializeToString()
+    if fault != "missing":
+        path.write_bytes({"empty": b"", "truncated": whole[:5000]}.get(fault, b"version 1\n"))
+    with pytest.raises(Exception, match=r"doesn't exist|have a graph|No graph|parsing failed"):
+        gemm8.onnxruntime.session(path)
