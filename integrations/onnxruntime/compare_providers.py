@@ -2,8 +2,8 @@
 
 import argparse
 import hashlib
+import logging
 import os
-import statistics
 import subprocess
 import sys
 import time
@@ -14,15 +14,16 @@ from pydoc_data.topics import topics
 from typing import Any
 
 import numpy as np
-import onnx_models
 import onnxruntime
 import skimage
 from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
 
 import gemm8.onnxruntime
+import onnx_models
 
 WINDOW = 128
+QUANTIZED_PRODUCTS = {"Conv", "Gemm", "MatMulInteger", "MatMulNBits", "QGemm", "QLinearConv"}
 Feed = dict[str, Any]
 
 
@@ -127,6 +128,7 @@ def session_options(threads: int) -> Any:
     options.intra_op_num_threads = threads
     # An idle session's threads would otherwise spin on the cores that the other one needs.
     options.add_session_config_entry("session.force_spinning_stop", "1")
+    options.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
     return options
 
 
@@ -138,16 +140,25 @@ def digest(session: Any, feed: Feed) -> str:
     return hashlib.sha256(outputs(session, [feed]).tobytes()).hexdigest()
 
 
-def median_times(sessions: list[Any], feed: Feed, seconds: float) -> list[float]:
-    """The sessions take turns, so that a change in the machine's speed meets them all."""
-    times: list[list[float]] = [[] for _ in sessions]
+def race(host: Any, ours: Any, feed: Feed, seconds: float) -> list[str]:
+    """The sessions take turns, so that a change in the machine's speed meets both."""
+    times: list[list[float]] = [[], []]
     end = time.perf_counter() + seconds
     while time.perf_counter() < end or len(times[0]) < 6:
-        for session, found in zip(sessions, times, strict=True):
+        for session, found in zip((host, ours), times, strict=True):
             start = time.perf_counter()
             session.run(None, feed)
             found.append(time.perf_counter() - start)
-    return [statistics.median(found[1:]) for found in times]
+    rounds = np.array(times)[:, 1:]
+    medians = [f"{median * 1e3:.2f} ms" for median in np.median(rounds, axis=1)]
+    return [*medians, f"{np.median(rounds[0] / rounds[1]):.2f}"]
+
+
+def leaves_integer_sums(session: Any) -> bool:
+    """Without VNNI, those that the CPU provider finds could differ."""
+    parts = session.get_provider_graph_assignment_info()
+    left = {node.op_type for part in parts if part.ep_name != "gemm8" for node in part.get_nodes()}
+    return not left.isdisjoint(QUANTIZED_PRODUCTS)
 
 
 def compare(name: str, threads: int, seconds: float) -> bool:
@@ -163,11 +174,10 @@ def compare(name: str, threads: int, seconds: float) -> bool:
         ours = gemm8.onnxruntime.session(model.path, session_options(threads))
         quality = [model.quality(outputs(each, model.samples), exact) for each in (host, ours)]
         for task, feed in model.tasks.items():
-            theirs, mine = median_times([host, ours], feed, seconds)
-            is_same = digest(ours, feed) == on_avx2.pop(0)
+            is_same = digest(ours, feed) == on_avx2.pop(0) and not leaves_integer_sums(ours)
             all_same &= is_same
-            cells = [model.name, task, f"{theirs * 1e3:.2f} ms", f"{mine * 1e3:.2f} ms"]
-            cells += [f"{theirs / mine:.2f}", *quality, "same" if is_same else "DIFFERENT"]
+            cells = [model.name, task, *race(host, ours, feed, seconds), *quality]
+            cells.append("same" if is_same else "DIFFERENT")
             print(f"| {' | '.join(cells)} |", flush=True)
     return all_same
 
@@ -179,6 +189,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=2, help="to spend timing each row")
     parser.add_argument("--digests", action="store_true", help="only hash gemm8's outputs")
     arguments = parser.parse_args()
+    logging.disable(logging.WARNING)  # the host's quantizer turns on every library's log
     if unknown := set(arguments.models) - set(MODELS):
         parser.error(f"no model {', '.join(unknown)}; there are: {', '.join(MODELS)}")
     if arguments.threads < 1:

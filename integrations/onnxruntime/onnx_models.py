@@ -9,11 +9,12 @@ from typing import Any
 import ml_dtypes  # noqa: F401  (it lets safetensors read bfloat16)
 import numpy as np
 import onnx
-from graph_builder import GraphBuilder
 from huggingface_hub import hf_hub_download
 from onnxruntime import quantization
 from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
 from safetensors.numpy import load_file
+
+from graph_builder import GraphBuilder
 
 MINILM = "Xenova/all-MiniLM-L6-v2"
 DECODER = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -131,7 +132,7 @@ def resnet_graph(config: dict[str, Any], weights: dict[str, Any]) -> Any:
 
 
 def resnet(form: str | None, samples: Any) -> Path:
-    """`form` is "QDQ" or "QOperator", calibrated on the images in `samples`; or None, for floats."""
+    """`form` is "QDQ" or "QOperator", calibrated on the images `samples`; or None, for floats."""
 
     class Samples:
         def __init__(self) -> None:
