@@ -97,7 +97,12 @@ void pack(State& state, gemm8_type type, gemm8_layout layout) {
   desc.b = {weights.data(), type, kSide, 1};
   if (layout == GEMM8_COL_MAJOR) std::swap(desc.b.row_stride, desc.b.col_stride);
   if (type == GEMM8_F32) desc.quantization = symmetric(GEMM8_PER_COLUMN);
-  const auto pack_once = [&] { const Packed packed(desc); };
+  size_t bytes = 0;
+  throw_on_error(gemm8_pack_size(&desc, &bytes));
+  const Buffer image(bytes);
+  const auto pack_once = [&] {
+    throw_on_error(gemm8_pack_into(&desc, image.data(), bytes, nullptr));
+  };
   compare(state, pack_once, "memcpy", copy_of(weights, copy));
 }
 

@@ -3,6 +3,7 @@
 #include "src/base/scalar.hpp"
 #include "src/execute/report.hpp"
 #include "src/execute/weights.hpp"
+#include "src/problem/footprint.hpp"
 
 namespace gemm8::detail {
 namespace {
@@ -12,10 +13,9 @@ constexpr int32_t kMostZeroPoint = 255;
 constexpr int64_t kMostDepth = INT32_MAX / ((255 + kMostZeroPoint) * 255);
 
 uintptr_t bytes_spanned(const Job& job, int slot) {
-  const View& view = job.problem.operands[slot];
-  const Problem::Extent extent = job.problem.extent_of(slot, job.shape.m);
-  return (extent.rows - 1) * view.row_stride + (extent.columns - 1) * view.col_stride +
-         size_of(view.type);
+  const Problem& problem = job.problem;
+  return Footprint(0, problem.operands[slot], problem.extent_of(slot, job.shape.m), problem.batch)
+      .end();
 }
 
 }  // namespace

@@ -52,13 +52,13 @@ constexpr double kFourInstructionProduct = 1.25;
 constexpr double kRecordValue = 12;   // laying out one value of A
 constexpr double kDerivedWeight = 6;  // building a table or a mirror, for one weight
 
-// Chains repay their layout from this depth on, if A's values lie within this mean distance of
-// their row's mean, and if only one chain in so many has to be split. Their cost is between what
-// they take on such data, about 0.8 of sign_table's, and what they take on any other.
+// Chains can repay their layout from this depth on, if A's values lie within this mean distance of
+// their row's mean, and if only one chain in so many has to be split.
 constexpr int64_t kLeastChainedDepth = 128;
 constexpr int kMostChainSpread = 36;
 constexpr int64_t kChainsPerSplit = 4;
-constexpr double kChainedShareOfTable = 0.97;
+constexpr double kChainedProduct = 0.9;
+constexpr double kChainOverhead = 12;    // for each value of A, and for each result
 constexpr int64_t kMostChainRows = 192;  // whose sums for a panel stay in L1
 
 // Winograd's method: what each product costs, what the start and the end of a sum cost in channels,
@@ -106,6 +106,7 @@ constexpr int64_t kLeastChunkRows = 8;
 constexpr int64_t kMostChunkRows = 64;
 // What streams from L3 may be this many times as large as L2.
 constexpr int64_t kMostRecordsPerL2 = 6;
+constexpr int64_t kMostChainBytesPerL2 = 7;  // a part of which is seldom touched
 constexpr int64_t kMostPanelsPerL2 = 4;
 // Columns with partial sums or a staged operand have this many bytes of L2 each.
 constexpr int64_t kL2BytesPerSummedColumn = 1024;

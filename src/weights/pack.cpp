@@ -7,6 +7,7 @@
 #include "src/base/error.hpp"
 #include "src/base/scalar.hpp"
 #include "src/base/transpose.hpp"
+#include "src/quantize/finite.hpp"
 #include "src/quantize/lines.hpp"
 #include "src/quantize/range.hpp"
 #include "src/quantize/round.hpp"
@@ -18,18 +19,14 @@ namespace {
 // Reads matrix `index` of a float B in the order in which it lies.
 void check_finite(const PackSource& source, int64_t index) {
   const View b = of_matrix(source.b, index);
-  const bool by_columns = lies_by_columns(b, source.shape.k, source.shape.n);
-  const View lines = by_columns ? transposed(b) : b;
-  const int64_t line_count = by_columns ? source.shape.n : source.shape.k;
-  const int64_t length = by_columns ? source.shape.k : source.shape.n;
-  for (int64_t line = 0; line < line_count; ++line) {
-    for (int64_t at = 0; at < length; ++at) {
-      const float value = load_float(lines.at(line, at), lines.type);
+  if (is_finite(b, source.shape.k, source.shape.n)) return;
+  for (int64_t row = 0; row < source.shape.k; ++row) {
+    for (int64_t column = 0; column < source.shape.n; ++column) {
+      const float value = load_float(b.at(row, column), b.type);
       if (std::isfinite(value)) continue;
       fail(GEMM8_INVALID_ARGUMENT,
            "b holds %s in row %ld, column %ld of matrix %ld; refuse_nan allows only finite weights",
-           std::isnan(value) ? "NaN" : "an infinity", by_columns ? at : line,
-           by_columns ? line : at, index);
+           std::isnan(value) ? "NaN" : "an infinity", row, column, index);
     }
   }
 }

@@ -46,7 +46,8 @@ TEST_P(Families, AreExactOnEveryProductThatTheyTake) {
     }
   }
   // The others are for passes and convolutions, which have sweeps of their own.
-  for (const char* family : {"dots", "packed_dots", "unpacked", "unpacked_vnni"}) {
+  for (const char* family :
+       {"chains", "dots", "packed_dots", "column_dots", "unpacked", "unpacked_vnni"}) {
     const std::vector<const char*> own = families_of(isa());
     const bool is_own = std::ranges::count(own, std::string(family)) > 0;
     EXPECT_EQ(runs[family] > 0, is_own) << family;

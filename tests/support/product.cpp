@@ -15,8 +15,13 @@ void fill_bytes(Grid& grid, gemm8_type type, int64_t rows, int64_t columns, Fill
                 Random& random) {
   if (fill == Fill::full) return grid.fill(random, least_of(type), most_of(type));
   for (int64_t i = 0; i < rows; ++i) {
-    for (int64_t j = 0; j < columns; ++j)
-      grid.set(i, j, least_of(type) + 255 * random.between(0, 1));
+    const int level = fill == Fill::narrow && i % 8 == 0 ? random.between(0, 255) : 128;
+    for (int64_t j = 0; j < columns; ++j) {
+      const int value = fill == Fill::extremes || random.between(0, 199) == 0
+                            ? 255 * random.between(0, 1)
+                            : std::clamp(level + random.between(-40, 40), 0, 255);
+      grid.set(i, j, least_of(type) + value);
+    }
   }
 }
 
@@ -33,7 +38,8 @@ std::ostream& operator<<(std::ostream& stream, const Variant& variant) {
                 << (variant.fused_to != 0 ? name_of(variant.fused_to) : "the sum")
                 << (variant.c_by_columns ? " by columns" : "")
                 << (variant.zero_points ? ", zero points" : "")
-                << (variant.fill == Fill::extremes ? ", extremes" : "") << ", padding "
+                << (variant.fill == Fill::extremes ? ", extremes" : "")
+                << (variant.fill == Fill::narrow ? ", narrow" : "") << ", padding "
                 << variant.padding;
 }
 

@@ -19,7 +19,8 @@ struct Shape {
 };
 std::ostream& operator<<(std::ostream& stream, const Shape& shape);
 
-enum class Fill { full, extremes };
+// Narrow values lie near a level of their row, but for a few outliers, as a model's do.
+enum class Fill { full, extremes, narrow };
 
 struct Variant {
   Signs signs = kAllSigns[0];

@@ -369,31 +369,40 @@ void multiply(const BlockStep& step) {
   }
 }
 
+// The values are not known yet. This lies between the times for narrow ones and for any others.
+double nanoseconds(const Shape& shape, Isa isa) {
+  return kSignTable.nanoseconds(shape, isa) *
+         (tuning::kChainedProduct + tuning::kChainOverhead / static_cast<double>(shape.n) +
+          tuning::kChainOverhead / static_cast<double>(shape.k));
+}
+
+int64_t row_bytes(int64_t depth) {
+  return Layout::kHeaderBytes + kSignTable.a.row_bytes(depth) + padded_row_bytes(depth);
+}
+
+Blocks blocks(const Shape& shape, const Machine& machine) {
+  Blocks result = kSignTable.blocks(shape, machine);
+  result.m =
+      std::min(result.m, machine.l2_bytes * tuning::kMostChainBytesPerL2 / row_bytes(result.k));
+  return result;
+}
+
 }  // namespace
 
 extern constexpr KernelFamily kChains{
     .name = "chains",
     .isas = {Isa::avx2},
     .applies = [](const Shape& shape, Isa) { return shape.k >= tuning::kLeastChainedDepth; },
-    .nanoseconds =
-        [](const Shape& shape, Isa isa) {
-          // At worst it is sign_table, which it therefore always replaces.
-          return kSignTable.nanoseconds(shape, isa) * tuning::kChainedShareOfTable;
-        },
+    .nanoseconds = nanoseconds,
     .tile = [](const Shape& shape, Isa isa,
                int64_t rows) { return kSignTable.tile(shape, isa, rows); },
-    .blocks = [](const Shape& shape,
-                 const Machine& machine) { return kSignTable.blocks(shape, machine); },
+    .blocks = blocks,
     .scratch_bytes =
         [](const Shape& shape, const Blocks& block) {
           return std::max(kSignTable.scratch_bytes(shape, block),
                           (std::min(block.m, tuning::kMostChainRows) + 1) * kSumsStride);
         },
-    .a = {.row_bytes =
-              [](int64_t depth) {
-                return Layout::kHeaderBytes + kSignTable.a.row_bytes(depth) +
-                       padded_row_bytes(depth);
-              },
+    .a = {.row_bytes = row_bytes,
           .pack = lay_out,
           .offset = [](const GroupFormat&, int64_t, int64_t) { return int64_t{0}; }},
     .corrections = {.a_type = [](const Traits&) { return Type::s8; },
