@@ -2,6 +2,7 @@
 #include "bench/driver/commands.hpp"
 
 #include <chrono>
+#include <filesystem>
 
 #include "bench/driver/case/skip_reasons.hpp"
 #include "bench/driver/generate/generate.hpp"
@@ -25,6 +26,14 @@ void require_expectations(const CaseList& cases, const Selection& selection,
     if (expected.contains(cases.line(i)) || !cases[i].skip.empty()) continue;
     throw InputError(cases.origin(i) + ": --expect has no checksum of a passing run of " +
                      cases.line(i));
+  }
+}
+
+void require_apart_from_inputs(const std::string& report, const CaseList& cases) {
+  std::error_code ignored;
+  for (const std::string& file : cases.files()) {
+    if (!std::filesystem::equivalent(report, file, ignored)) continue;
+    throw InputError(report + ": will not be overwritten, since this run reads cases from it");
   }
 }
 
@@ -65,6 +74,8 @@ CaseList select_cases(const Selection& selection, uint64_t seed) {
 int run_cases(const Selection& selection, const Settings& settings, const Reports& reports) {
   const CaseList cases = select_cases(selection, settings.data.seed);
   if (settings.expected) require_expectations(cases, selection, *settings.expected);
+  require_apart_from_inputs(reports.junit_path, cases);
+  require_apart_from_inputs(reports.plot_path, cases);
   std::optional<JunitFile> junit;
   if (!reports.junit_path.empty()) junit.emplace(reports.junit_path);
   std::optional<PlotFile> plot;

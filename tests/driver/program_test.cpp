@@ -80,6 +80,9 @@ TEST_F(Program, AReportNeverReplacesACaseFile) {
   EXPECT_HAS(err, "cases.txt: will not be overwritten");
   EXPECT_EQ(read("cases.txt"), kCases);
   for (int i = 0; i < 2; ++i) EXPECT_EQ(run("check --junit=report cases.txt"), 0);
+  write("cases.xml", kCases);
+  EXPECT_EQ(run("check --junit=./cases.xml cases.xml"), 2);
+  EXPECT_EQ(read("cases.xml"), kCases);
 }
 
 TEST_F(Program, ReadsADirectory) {

@@ -92,7 +92,8 @@ class LayerTranslator {
     }
     // A product has nothing like these, so it gets a scalar in their place.
     if (auto& zero_point = settings_.zero_points[kSource]; is_convolution && zero_point) {
-      has_channel_zero_points_ = zero_point->mask.bits == 2;
+      const Mask mask = zero_point->mask;
+      has_channel_zero_points_ = mask.bits == (mask.from_last ? 1 : 2);
       if (has_channel_zero_points_) zero_point->mask = {};
     }
     for (Parameters* parameters : {&settings_.scales, &settings_.zero_points}) {
@@ -117,7 +118,9 @@ class LayerTranslator {
     const auto right = pad_after(width);
     if (!back || !bottom || !right) skip(skip_reason::kNegativePadding);
     const int64_t planes = capped_product(layer_.batch, depth.input);
-    if (capped_product(planes, height.input * width.input) > GEMM8_MAX_DIMENSION) {
+    const int64_t area = capped_product(height.input, width.input);
+    if (std::max({capped_product(planes, area), area, depth.input, layer_.in_channels}) >
+        GEMM8_MAX_DIMENSION) {
       skip(skip_reason::kLongDimension);
     }
     if (settings_.skip != nullptr || !back || !bottom || !right) return std::nullopt;

@@ -64,11 +64,11 @@ Numbers numbers_of(std::string_view sizes) {
     // oneDNN's logs may show a negative padding.
     const bool is_signed = key[0] == 'p';
     const bool may_be_zero = key[0] == 'd' || key == "mb" || key[0] == 'o';
-    numbers[key] = parse_integer(key, digits,
-                                 is_signed     ? -GEMM8_MAX_DIMENSION
-                                 : may_be_zero ? 0
-                                               : 1,
-                                 GEMM8_MAX_DIMENSION - 1);
+    const int64_t least = is_signed ? -GEMM8_MAX_DIMENSION : may_be_zero ? 0 : 1;
+    // benchdnn tests sizes beyond 31 bits. Such a case is skipped.
+    const bool may_be_long = key[0] == 'i' || key == "oc";
+    numbers[key] =
+        parse_integer(key, digits, least, may_be_long ? kMaxCaseBytes : GEMM8_MAX_DIMENSION - 1);
   }
   return numbers;
 }
@@ -143,7 +143,8 @@ Problem parse_problem(std::string_view token) {
     read_tensors(sizes, problem);
   }
   if (const size_t mark = token.find_first_of("nN"); mark != std::string_view::npos) {
-    problem.name = trim(token.substr(mark + 1), "\"");
+    // Some of oneDNN's own files name every model that has the layer.
+    problem.name = trim(token.substr(mark + 1), "\"").substr(0, kMaxNameBytes);
   }
   return problem;
 }

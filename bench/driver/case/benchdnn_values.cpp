@@ -130,6 +130,7 @@ Parameters parse_parameters(std::string_view text, bool is_scale) {
   Parameters parameters;
   for (std::string_view entry : split_entries(text)) {
     const std::string_view tensor = take_until(entry, ':');
+    if (tensor.starts_with("attr_post_op_dw_")) continue;  // a case with that post-op is skipped
     std::optional<Parameter>& parameter = parameters[parse_word("tensor", tensor, kTensors) % 3];
     if (parameter) throw Mistake(quote(tensor) + " is given twice");
     parameter = parse_parameter(entry, is_scale);

@@ -32,6 +32,7 @@ constexpr std::array kOperations{
               "{zero_point_len=1}:{zero_point_type=s8}"},
     Operation{"matrix-add", ",add=matrix:{matrix_type=f32}/{scale_factor_len=1}"},
     Operation{"matrix-mul", ",mul=matrix:{matrix_type=f32}/{scale_factor_len=1}"},
+    Operation{"groupscale", ",sym_quant_sf={scale_factor_type=f32},group_size={group_size=0}"},
     Operation{"a_quant", ""}};  // a float A is quantized in any case
 
 void check_count(size_t count, const std::string& what) {
@@ -66,10 +67,10 @@ Values variants_of(const YAML::Node& node) {
   if (name == "scale" && (parameters["zero_point_len"] || parameters["zero_point_type"])) {
     name += " with a zero point";
   }
+  if (name == "symquant") name = "groupscale";  // as later releases call it
   const Operation* operation = find_row(kOperations, name);
-  // Gated activations, and scales for groups along K.
-  constexpr std::array kOutOfScope{"groupscale", "symquant", "woq"};
-  if (name.find("glu") != std::string::npos || find_word(name, kOutOfScope)) return {kLacking};
+  // Gated activations, and weights that become floats before the product.
+  if (name.find("glu") != std::string::npos || name == "woq") return {kLacking};
   if (operation == nullptr) fail_unknown("operation", name, names_in(kOperations));
   Values variants{""};
   for (std::string_view rest = operation->keys; !rest.empty();) {
@@ -93,6 +94,26 @@ void add_arrangements(const Values& heads, const std::vector<Values>& remaining,
     others.erase(others.begin() + static_cast<ptrdiff_t>(i));
     add_arrangements(each_with_each(heads, remaining[i]), others, chains);
   }
+}
+
+Values chains_in(const YAML::Node& node) {
+  if (!node || node.IsNull()) return {""};
+  const YAML::Node list = node.IsMap() ? node["operations"] : node;
+  if (!list || list.IsNull()) return {""};
+  if (!list.IsSequence() || list.size() > GEMM8_MAX_POST_OPS) {
+    throw Mistake("operations must be a list of at most " + std::to_string(GEMM8_MAX_POST_OPS));
+  }
+  std::vector<Values> operations;
+  for (const YAML::Node& operation : list) operations.push_back(variants_of(operation));
+  Values chains;
+  if (node.IsMap() && node["cartesian"] &&
+      parse_yes_or_no("cartesian", values_of(node["cartesian"], "cartesian").front())) {
+    add_arrangements({""}, operations, chains);
+    return chains;
+  }
+  chains = {""};
+  for (const Values& variants : operations) chains = each_with_each(chains, variants);
+  return chains;
 }
 
 }  // namespace
@@ -125,24 +146,8 @@ Values values_of(const YAML::Node& node, const std::string& key) {
   return values;
 }
 
-Values chains_of(const YAML::Node& node) {
-  if (!node || node.IsNull()) return {""};
-  const YAML::Node list = node.IsMap() ? node["operations"] : node;
-  if (!list || list.IsNull()) return {""};
-  if (!list.IsSequence() || list.size() > GEMM8_MAX_POST_OPS) {
-    throw Mistake("operations must be a list of at most " + std::to_string(GEMM8_MAX_POST_OPS));
-  }
-  std::vector<Values> operations;
-  for (const YAML::Node& operation : list) operations.push_back(variants_of(operation));
-  Values chains;
-  if (node.IsMap() && node["cartesian"] &&
-      parse_yes_or_no("cartesian", values_of(node["cartesian"], "cartesian").front())) {
-    add_arrangements({""}, operations, chains);
-    return chains;
-  }
-  chains = {""};
-  for (const Values& variants : operations) chains = each_with_each(chains, variants);
-  return chains;
+Values chains_of(const YAML::Node& pre_operations, const YAML::Node& post_operations) {
+  return each_with_each(chains_in(pre_operations), chains_in(post_operations));
 }
 
 }  // namespace gemm8::driver::dlp

@@ -13,7 +13,7 @@ using Values = std::vector<std::string>;
 // A value, a list or a range of lb, ub and step, in lower case. Throws a Mistake.
 Values values_of(const YAML::Node& node, const std::string& key);
 
-// The keys of each chain that a `post_operations` node stands for, each key after a comma.
-Values chains_of(const YAML::Node& node);
+// The keys of each chain that these nodes stand for, each key after a comma. They may be null.
+Values chains_of(const YAML::Node& pre_operations, const YAML::Node& post_operations);
 
 }  // namespace gemm8::driver::dlp

@@ -26,7 +26,7 @@ constexpr std::array kSettings{
     Setting{"lda", "-1"},       Setting{"ldb", "-1"},           Setting{"ldc", "-1"},
     Setting{"mtaga", "none"},   Setting{"mtagb", "none"},       Setting{"group_size", "0"}};
 constexpr std::array kOtherKeys{"name",       "product_type", "post_operations", "pre_operations",
-                                "tolerances", "fill_value",   "fill_pattern"};
+                                "tolerances", "fill_value",   "fill_pattern",    "gemm_hints"};
 
 using Choice = std::map<std::string_view, std::string>;
 
@@ -62,13 +62,14 @@ RecordFields record_of(const Choice& choice, const std::string& chain, bool is_b
   if (is_batch)
     record.keys += ",pointers=" + std::to_string(std::max<int64_t>(size("group_size"), 1));
   if (chain.find(",skip=") != std::string::npos) record.skip(skip_reason::kOtherPostOp);
+  const bool is_quantized = record.type.starts_with('f') || record.type.starts_with("bf");
+  const bool has_group_scales = chain.find(",sym_quant_sf=") != std::string::npos;
+  if (is_quantized && has_group_scales) record.skip(skip_reason::kScalesAlongK);
   if (record.keys.find(",skip=") != std::string::npos) return record;
 
-  // A float A has no scale of its own that alpha could join.
-  const bool is_quantized = record.type.starts_with('f') || record.type.starts_with("bf");
   const std::string alpha = number_text(parse_float("alpha", choice.at("alpha")));
   const std::string beta = number_text(parse_float("beta", choice.at("beta")));
-  if (is_quantized) {
+  if (is_quantized || has_group_scales) {  // A has no single scale that alpha could join
     record.keys += (alpha != "1" ? ",linear=" + alpha : "") + (beta != "0" ? ",sum=" + beta : "");
   } else {
     record.keys += ",alpha=" + alpha + ",beta=" + beta;
@@ -99,7 +100,7 @@ class Test {
       }
       values_.push_back(has(setting.name) ? given(setting.name) : Values{setting.absent});
     }
-    chains_ = has("post_operations") ? dlp::chains_of(nodes_.at("post_operations")) : Values{""};
+    chains_ = dlp::chains_of(nodes_["pre_operations"], nodes_["post_operations"]);
   }
 
   // A simple product walks its lists side by side, until the shortest ends.
@@ -125,7 +126,6 @@ class Test {
       }
       for (const std::string& chain : chains_) {
         RecordFields record = record_of(choice, chain, is_batch);
-        if (has("pre_operations")) record.skip(skip_reason::kNarrowIntegers);
         if (has("name")) record.set_name(nodes_.at("name").Scalar());
         reader.add(record.cases(), file, line);
       }

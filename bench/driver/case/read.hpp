@@ -36,6 +36,7 @@ class CaseList {
   Case operator[](size_t index) const;
   const std::string& line(size_t index) const { return entries_[index].line; }
   std::string origin(size_t index) const;  // "FILE:LINE", safe to show on a terminal
+  const std::vector<std::string>& files() const { return files_; }
 
   // What the user should hear of, though it is no error. One line each.
   std::vector<std::string> warnings;

@@ -110,7 +110,7 @@ Source::Source(std::string_view name, std::string_view bytes) : name_(name), tex
   if (const size_t at = text_.find("\0\0"sv); at != std::string::npos) {
     const std::string_view before = text().substr(0, at);
     throw UnknownFormat(name, 1 + std::ranges::count(before, '\n'),
-                        "zero bytes; this is not a text file");
+                        "unknown format: this is not a text file; save a workbook as CSV");
   }
   std::erase(text_, '\0');
   replace_look_alikes(text_);

@@ -47,6 +47,19 @@ bool has_gap(std::string_view text, char separator) {
   return false;
 }
 
+// m, n and k.
+std::array<int64_t, 3> parse_shape(const std::string& text) {
+  const auto [a, b] = [&] {
+    const benchdnn::Problem problem =
+        benchdnn::may_be_problem(text) ? benchdnn::parse_problem(text) : benchdnn::Problem{};
+    return std::pair(problem.source, problem.weights);
+  }();
+  if (a.size() != 2 || b.size() != 2 || a[1] != b[0]) {
+    throw Mistake("the shape " + quote(text) + " is neither MxNxK nor MxK:KxN");
+  }
+  return {a[0], b[1], a[1]};
+}
+
 class Table {
  public:
   Table(TableHeader header, Source& source, Reader& reader)
@@ -104,9 +117,14 @@ class Table {
     return parse_cell_integer(name, text, separator_, 0, most);
   }
 
-  int64_t size(Column column, const char* name) const {
-    if (const auto value = number(column, name, GEMM8_MAX_DIMENSION)) return *value;
-    throw Mistake(std::string(name) + " is missing in this row");
+  // m, n and k.
+  std::array<int64_t, 3> sizes() const {
+    if (header_.has(Column::shape)) return parse_shape(cell(Column::shape));
+    const auto size = [&](Column column, const char* name) {
+      if (const auto value = number(column, name, GEMM8_MAX_DIMENSION)) return *value;
+      throw Mistake(std::string(name) + " is missing in this row");
+    };
+    return {size(Column::m, "m"), size(Column::n, "n"), size(Column::k, "k")};
   }
 
   // The commas between keys are often saved without quotes, and so spill into further cells.
@@ -123,9 +141,10 @@ class Table {
   }
 
   RecordFields fields() const {
-    RecordFields record{.m = size(Column::m, "m"),
-                        .n = size(Column::n, "n"),
-                        .k = size(Column::k, "k"),
+    const auto [m, n, k] = sizes();
+    RecordFields record{.m = m,
+                        .n = n,
+                        .k = k,
                         .lda = number(Column::lda, "lda", kMaxStride),
                         .ldb = number(Column::ldb, "ldb", kMaxStride),
                         .ldc = number(Column::ldc, "ldc", kMaxStride)};
@@ -182,9 +201,11 @@ class Table {
   void read_row(int64_t line) {
     // Empty rows, the titles of sections and totals are no cases.
     const auto filled = std::ranges::count_if(row_, [](auto& text) { return !is_blank(text); });
-    const std::string sizes = cell(Column::m) + cell(Column::n) + cell(Column::k);
+    const std::string sizes =
+        cell(Column::m) + cell(Column::n) + cell(Column::k) + cell(Column::shape);
     if (sizes.empty() || (filled == 1 && !is_digit(sizes[0])) || is_summary(row_)) return;
-    if (auto header = as_header(row_)) return set_header(std::move(*header));
+    if (auto header = as_header(row_, header_.has(Column::shape)))
+      return set_header(std::move(*header));
     take_back_spilt_cells();
     if (const std::string whole = cell(Column::whole_case);
         whole.starts_with("r ") || whole.starts_with("c ")) {

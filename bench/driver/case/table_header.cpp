@@ -32,6 +32,7 @@ constexpr std::pair<Column, std::string_view> kNames[] = {
     {Column::beta, "beta"},
     {Column::batch, "batch"},
     {Column::calls, "calls count"},
+    {Column::shape, "shape size problem mxnxk"},
     {Column::name, "name layer layername label model"},
     {Column::whole_case, "case"},
     {Column::remark, "comment comments note notes remark remarks description index id unnamed0"}};
@@ -89,26 +90,31 @@ bool TableHeader::is_over_records() const {
   return true;
 }
 
-std::optional<TableHeader> as_header(const Row& row) {
+std::optional<TableHeader> as_header(const Row& row, bool shape_is_enough) {
   if (std::ranges::any_of(row, is_digits)) return std::nullopt;
   TableHeader header{.names = row};
   for (const std::string& cell : row) header.columns.push_back(column_named(cell));
   const bool has_sizes = header.has(Column::m) && header.has(Column::n) &&
                          (header.has(Column::k) || header.has(Column::lda));
-  return has_sizes ? std::optional(header) : std::nullopt;
+  if (has_sizes) std::ranges::replace(header.columns, Column::shape, Column::remark);
+  if (has_sizes || (shape_is_enough && header.has(Column::shape))) return header;
+  return std::nullopt;
 }
 
-std::optional<TableHeader> find_header(std::string_view text) {
-  for (const char separator : {',', ';', '\t', '|', ' '}) {
+namespace {
+
+std::optional<TableHeader> find_header(std::string_view text, bool shape_is_enough) {
+  // One word between blanks says little.
+  for (const char separator : std::string_view(shape_is_enough ? ",;\t|" : ",;\t| ")) {
     std::string_view rest = text;
     for (int number = 1; number <= kMostLinesAbove && !rest.empty(); ++number) {
       std::string_view line = trim(take_until(rest, '\n'));
-      if (line.starts_with('#') && is_over_numbers(rest)) line.remove_prefix(1);
+      if (!shape_is_enough && line.starts_with('#') && is_over_numbers(rest)) line.remove_prefix(1);
       if (trim(line, "\t").starts_with('#') || line.starts_with("\"# ")) continue;
       line = line.substr(0, line.find(separator == ' ' ? "#" : " # "));
       if (holds_a_case(line)) break;
       const std::optional<Row> row = RowParser(separator).feed(line);
-      if (auto header = row ? as_header(*row) : std::nullopt) {
+      if (auto header = row ? as_header(*row, shape_is_enough) : std::nullopt) {
         header->separator = separator;
         header->line = number;
         return header;
@@ -116,6 +122,13 @@ std::optional<TableHeader> find_header(std::string_view text) {
     }
   }
   return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<TableHeader> find_header(std::string_view text) {
+  if (auto header = find_header(text, false)) return header;
+  return find_header(text, true);  // only now, since a title may well be "Size"
 }
 
 }  // namespace gemm8::driver

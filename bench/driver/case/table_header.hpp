@@ -27,6 +27,7 @@ enum class Column : uint8_t {
   beta,
   batch,
   calls,
+  shape,  // MxNxK or MxK:KxN, in place of m, n and k
   name,
   whole_case,
   remark,  // free text, or a figure that an earlier run measured
@@ -44,8 +45,8 @@ struct TableHeader {
   bool is_over_records() const;
 };
 
-// Nothing unless the row names m, n, and k or lda.
-std::optional<TableHeader> as_header(const Row& row);
+// Nothing unless the row names m, n, and k or lda; or, if that is enough, a shape.
+std::optional<TableHeader> as_header(const Row& row, bool shape_is_enough = false);
 // Looks past titles and comments, and finds the separator too.
 std::optional<TableHeader> find_header(std::string_view text);
 

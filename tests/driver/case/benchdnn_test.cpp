@@ -221,7 +221,6 @@ TEST(Benchdnn, MistakesNameTheirLineAndCause) {
       {"2x3:3x4 --stag=ab,\\", "ends after a backslash"},
       {"1000000000x1000000000:1000000000x1000000000", "the limit is 64 GiB"},
       {"--dt=s8 9999x9999x9999:9999x9999x1", "the limit is 64 GiB"},
-      {"1x1:1x1n\"" + std::string(1500, 'a') + " b\"", "the name is longer"},
       {"--grouped=0:3:8+8", "2 sizes for 3 groups"},
       {"--grouped=0:2:8+8 17x4:2x4x5", "must add up to M"},
       // The second would be refused for its K, if any were expanded before all are counted.

@@ -34,6 +34,7 @@ TEST(Layers, MeanWhatTheseRecordsDo) {
     EXPECT_EQ(list("--dt=u8:s8:s32 " + text), list(record)) << text;
   }
   EXPECT_EQ(list("ic2oc4ih5kh3\nic2oc4").size(), 2U);
+  EXPECT_EQ(only_case("ic2oc4n\"" + std::string(1500, 'a') + '"').name, std::string(1024, 'a'));
 }
 
 TEST(Layers, WhatIsOutOfScopeIsSkippedByName) {
@@ -44,9 +45,13 @@ TEST(Layers, WhatIsOutOfScopeIsSkippedByName) {
       {"--stag=nchw ic2oc4ih5kh3", "channels-last"},
       {"--dtag=nChw16c ic2oc4ih5kh3", "blocked"},
       {"--attr-scales=src:per_dim_1 ic2oc4ih5kh3", "input scales"},
-      {"--attr-zero-points=src:per_dim_0 ic2oc4ih5kh3", "by pixel"},
+      {"--attr-zero-points=src:1 ic2oc4ih5kh3", "by pixel"},
       {"--attr-post-ops=add:f32:per_dim_0 ic2oc4ih5kh3", "only some of"},
       {"--attr-post-ops=dw:k3s1p1:u8 ic2oc4ih5kh1", "post-op"},
+      {"--attr-scales=attr_post_op_dw_wei:per_oc --attr-post-ops=dw:k3s1p1 ic2oc4ih5kh1",
+       "post-op"},
+      {"mb1ic1oc1iw5000000000kw3", "31 bits"},
+      {"mb1ic5000000000oc1iw1kw1", "31 bits"},
       {"--cfg=f32_wino --alg=wino ic2oc4ih5kh3", "float"}};
   for (const auto& [text, reason] : rows) {
     EXPECT_NE(only_case("--dt=u8:s8:u8 " + text).skip.find(reason), std::string::npos) << text;

@@ -103,6 +103,17 @@ TEST(DlpYaml, PostOperations) {
   EXPECT_EQ(with("true").size(), 1U + 2 + 1 + 2 + 2);
 }
 
+TEST(DlpYaml, ScalesForGroupsAlongK) {
+  for (const std::string name : {"GroupScale", "SymQuant"}) {
+    EXPECT_EQ(list("gemm_tests:\n  - {a_type: s8, b_type: s8, c_type: f32, m: 3, n: 5, k: 64, "
+                   "gemm_hints: {m_hint: 4}, post_operations: [{type: Elementwise-RELU}], "
+                   "pre_operations: {operations: [{params: {group_size: ['0', '32']}, type: " +
+                   name + "}]}}"),
+              list("r n n n n 3 5 64 - - - s8s8s32of32:sym_quant_sf=f32,relu\n"
+                   "r n n n n 3 5 64 - - - s8s8s32of32:sym_quant_sf=f32,group_size=32,relu"));
+  }
+}
+
 TEST(DlpYaml, MistakesNameTheirLineAndCause) {
   const std::string wide = "{lb: 1, ub: 1000}";
   expect_refusals(

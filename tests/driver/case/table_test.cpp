@@ -15,6 +15,9 @@ TEST(Table, SizesSuffice) {
            ",M,N,K\n0,64.0,256.0,1024.0\n",
            "M,N,K\n6.40E+01,2.56E+02,1.024E+03\nTotal,256,1024\n",
            "# M,N,K\n64,256,1024\n",
+           "Size\nM;N;K;shape\n64;256;1024;wide\n",
+           "Shape (MxNxK)\n64x256x1024\n",
+           "id;problem\n7;64 x 1024 : 1024 x 256\n",
            "sep=;\n\"M\";\"N\";\"K\";lda\n64,00;256;1.024;\n",
            "M,N,K,lda,comment\n64,256,\"1,024\",NaN,\"add\n1,2,3\"\n",
            "stor,transa,transb,op_a,op_b,m,n,k,lda,ldb,ldc,type\nr,n,n,n,r,64,256,1024,,,,"
