@@ -41,10 +41,11 @@ jobs:
         with:
           fetch-depth: 2  # the merge, whose first parent is the base
       - run: git config --global --add safe.directory "$PWD"
-      - run: scripts/speed-gate HEAD^
+      - run: scripts/matrix --versus=HEAD^ --only=speed
 
-  # The ISAs that a runner lacks show as "not run", unless the variable GEMM8_EMULATOR names a
-  # launcher that works there. The weekly run is the full matrix, and fails unless every ISA ran.
+  # The ISAs that a runner lacks get a warning on the run's page, unless the variable GEMM8_EMULATOR
+  # names a launcher that works there. The weekly run is the full matrix, and fails unless every
+  # ISA ran.
   matrix:
     runs-on: ubuntu-latest
     container: buildpack-deps:bookworm

@@ -14,7 +14,7 @@ from pathlib import Path
 from . import report
 from .cells import Cell, launcher_for, native_isas, run, update_smoke_checksums
 from .commands import execute
-from .plan import BUILDS, GCC, ISAS, NEIGHBOURS, ROOT, Build, Row, full_rows, quick_rows
+from .plan import BUILDS, GCC, ISAS, NEIGHBOURS, ROOT, SPEED, Build, Row, full_rows, quick_rows
 
 
 def shard(text: str) -> tuple[int, int]:
@@ -30,6 +30,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--full", action="store_true", help="every build and tier, and the exhaustive tests")
     add("--shard", type=shard, default=(0, 1), metavar="I/N", help="one part of each cell")
     add("--only", type=re.compile, metavar="REGEX", help="of cells: 'asan smoke threads=3 avx2'")
+    add("--versus", default="", metavar="COMMIT", help="fail where this tree is over 5%% slower")
     add("--every-isa", action="store_true", help="fail if some ISA ran in no cell")
     add("--junit", type=Path, default=GCC.directory / "matrix.xml", metavar="FILE")
     add("--update-checksums", action="store_true", help="record the smoke tier's, and stop")
@@ -59,23 +60,21 @@ def find_emulator() -> str:
 
 def plan_cells(arguments: argparse.Namespace, emulator: str) -> list[Cell]:
     native = native_isas(GCC.directory / "gemm8")
-    cells = [
-        Cell(row, isa, launcher_for(row, isa, native, emulator))
-        for row in (full_rows() if arguments.full else quick_rows())
-        for isa in ISAS
-    ]
+    rows = full_rows() if arguments.full else quick_rows()
+    rows.append(Row(GCC, SPEED, 1, versus=arguments.versus))
+    cells = [Cell(row, isa, launcher_for(row, isa, native, emulator)) for row in rows for isa in ISAS]
     for cell in cells:
         if arguments.only and not arguments.only.search(cell.name):
             cell.launcher = None
     return cells
 
 
-def run_cells(cells: list[Cell], part: tuple[int, int]) -> None:
+def run_cells(cells: list[Cell], part: tuple[int, int], workers: int) -> None:
     jobs: dict[tuple[Row, str], list[Cell]] = {}
     # The slow ones start first.
     for cell in sorted(cells, key=lambda cell: (not cell.row.tests, not cell.launcher)):
         jobs.setdefault((cell.row, "" if cell.row.tests else cell.isa), []).append(cell)
-    with ThreadPoolExecutor(int(os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL", "1"))) as pool:
+    with ThreadPoolExecutor(workers) as pool:
         for future in as_completed([pool.submit(run, job, part) for job in jobs.values()]):
             cell = future.result()[0]
             progress = f"{cell.name}: {report.summary(cell)}, {cell.seconds:.0f} s"
@@ -100,15 +99,15 @@ def main() -> int:
     for build in BUILDS:
         if rows := [cell.row for cell in wanted if cell.row.build == build]:
             make(build, rows)
-    run_cells(wanted, arguments.shard)
+    workers = int(os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL", "1"))
+    run_cells([cell for cell in wanted if cell.row.suite != SPEED], arguments.shard, workers)
+    run_cells([cell for cell in wanted if cell.row.suite == SPEED], arguments.shard, workers=1)
     report.write_junit(cells, arguments.junit)
     print(report.failures(cells) + report.table(cells))
     print("A number counts the cases that passed, or those that FAILED.")
-    if not emulator:
-        print("Set GEMM8_EMULATOR to run the ISAs that this CPU lacks.")
     unseen = [isa for isa in ISAS if all(cell.isa != isa for cell in wanted)]
-    if unseen:
-        print(f"Nothing ran on {', '.join(unseen)}.")
+    if unseen and (arguments.every_isa or not arguments.only):
+        print(report.warning_of_unseen(unseen, bool(emulator), "GITHUB_ACTIONS" in os.environ))
     return int(any(cell.failures for cell in cells) or (arguments.every_isa and bool(unseen)))
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from .commands import execute
 from .neighbours import run_neighbours
 from .outcomes import Outcome, json_lines, of_driver, of_google_test, with_exit_status
-from .plan import DISPATCH, GCC, ISAS, NEIGHBOURS, QEMU_CPUS, ROOT, SMOKE_CHECKSUMS, Row
+from .plan import DISPATCH, GCC, ISAS, NEIGHBOURS, QEMU_CPUS, ROOT, SMOKE_CHECKSUMS, SPEED, Row
 
 
 @dataclass
@@ -54,6 +54,8 @@ def launcher_for(row: Row, isa: str, native: set[str], emulator: str) -> list[st
         return list(row.build.launcher) if isa == "portable" else None
     if row.suite == NEIGHBOURS:
         return [] if isa == max(native, key=ISAS.index) else None
+    if row.suite == SPEED:
+        return [] if row.versus and isa in native - {"portable"} else None
     if row.suite == DISPATCH:
         if isa in QEMU_CPUS:
             return ["qemu-x86_64", "-cpu", QEMU_CPUS[isa]]
@@ -100,6 +102,13 @@ def run_tests(cell: Cell, launcher: list[str], shard: tuple[int, int]) -> list[O
     return with_exit_status(of_google_test(output), status, output)
 
 
+def run_gate(cell: Cell, shard: tuple[int, int]) -> list[Outcome]:
+    command = [str(ROOT / "scripts/speed-gate"), cell.row.versus, "--json", f"--isa={cell.isa}"]
+    command += [f"--threads={cell.row.threads}", f"--shard={shard[0]}/{shard[1]}", "inputs/models"]
+    status, output = execute(command)
+    return with_exit_status(of_driver(output, cell.isa), status, output)
+
+
 def run(cells: list[Cell], shard: tuple[int, int]) -> list[Cell]:
     """Runs the first cell, whose outcomes stand for all."""
     first = cells[0]
@@ -108,6 +117,8 @@ def run(cells: list[Cell], shard: tuple[int, int]) -> list[Cell]:
     if first.row.suite == NEIGHBOURS:
         drop_in = first.row.build.directory / "libgemm8_blas.so"
         outcomes = run_neighbours(drop_in) if shard[0] == 0 else []
+    elif first.row.suite == SPEED:
+        outcomes = run_gate(first, shard)
     else:
         runner = run_tests if first.row.is_test_program else run_driver
         outcomes = runner(first, first.launcher, shard)

@@ -15,6 +15,8 @@ DISPATCH = "dispatch"
 QEMU_CPUS = {"portable": "Nehalem", "avx2": "Haswell"}
 # The drop-in in one process with MKL, PyTorch and others, on the host's best ISA.
 NEIGHBOURS = "neighbours"
+# scripts/speed-gate, on each of the host's ISAs that has generated kernels.
+SPEED = "speed"
 
 
 @dataclass(frozen=True)
@@ -56,12 +58,13 @@ BUILDS = (GCC, CLANG, ASAN, TSAN, SERIAL, AARCH64)
 @dataclass(frozen=True)
 class Row:
     build: Build
-    suite: str  # a tier of inputs/, DISPATCH, NEIGHBOURS, or a test program
+    suite: str  # a tier of inputs/, DISPATCH, NEIGHBOURS, SPEED, or a test program
     threads: int = 0  # 0: a test program, which picks its own
     emulate: bool = False  # the ISAs that the host lacks
     exhaustive: bool = False  # gives a test program --full
     # A pattern for tests that each cover all the native ISAs. The default is those named by ISA.
     tests: str = ""
+    versus: str = ""  # for SPEED, the commit to compare with
 
     @property
     def is_test_program(self) -> bool:

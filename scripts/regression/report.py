@@ -34,6 +34,17 @@ def failures(cells: list[Cell]) -> str:
     )
 
 
+def warning_of_unseen(isas: list[str], has_emulator: bool, is_on_github: bool) -> str:
+    """A green run must not pass for one that checked every ISA."""
+    text = f"NOTHING RAN ON {', '.join(isas)}: this run says nothing of those kernels."
+    if not has_emulator:
+        text += " Set GEMM8_EMULATOR to run the ISAs that this CPU lacks."
+    if is_on_github:  # which shows it on the run's own page
+        return f"::warning title=ISAs not tested::{text}"
+    rule = "!" * 80
+    return f"{rule}\n{text}\n{rule}"
+
+
 def legal_xml(text: str) -> str:
     return re.sub("[\x00-\x08\x0b\x0c\x0e-\x1f]", "?", text)
 

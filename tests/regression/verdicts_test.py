@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 from regression import report
 from regression.cells import Cell, launcher_for, run
-from regression.plan import DISPATCH, GCC, Row
+from regression.plan import DISPATCH, GCC, SPEED, Row
 
 
 def record(status: str = "passed", isa: str = "amx") -> str:
@@ -53,6 +53,12 @@ class Verdicts(unittest.TestCase):
         self.assertIsNone(launcher_for(smoke, "amx", native, ""))
         self.assertEqual(launcher_for(dispatch, "avx512_vnni", native, ""), [])
         self.assertIsNone(launcher_for(dispatch, "avx512_vnni", native | {"amx"}, ""))
+
+    def test_the_gate_needs_a_commit_and_never_runs_emulated(self) -> None:
+        native, gate = {"portable", "avx2"}, Row(GCC, SPEED, 1, versus="HEAD")
+        launchers = [launcher_for(gate, isa, native, "run") for isa in ("portable", "avx2", "amx")]
+        self.assertEqual(launchers, [None, [], None])
+        self.assertIsNone(launcher_for(Row(GCC, SPEED, 1), "avx2", native, "run"))
 
     def test_junit(self) -> None:
         not_run = Cell(Row(GCC, "ci", 1), "amx", None)
