@@ -1,4 +1,4 @@
-"""The speed and quality of whole models: in floats, in PyTorch's and torchao's int8, and on gemm8."""
+"""Speed and quality of whole models: in floats, in PyTorch's and torchao's int8, and on gemm8."""
 
 import argparse
 import copy
@@ -95,7 +95,8 @@ def time_in_turns(calls: dict[str, Call], passes: int, repeats: int = 1) -> dict
 
 def lead(times: dict[str, list[float]], name: str) -> float:
     """Over the faster peer: the median of the ratios within each turn."""
-    return min(statistics.median(map(truediv, times[peer], times[name])) for peer in PEERS)
+    ratios: list[list[float]] = [list(map(truediv, times[peer], times[name])) for peer in PEERS]
+    return min(statistics.median(turns) for turns in ratios)
 
 
 def print_table(title: str, rows: dict[str, dict[str, str]]) -> None:
