@@ -60,15 +60,17 @@ GroupedWeight of_large_block(std::string_view type, const uint8_t* block, int k)
 
 float half_at(const uint8_t* bytes) { return decode_f16(bytes[0] | bytes[1] << 8); }
 
-// Adds the span that starts at `first` to one row of results.
-void add_span(const GroupedWeights& b, int64_t first, const int8_t* a, float a_scale, float* x) {
+// Adds the link that starts at `first` to one row of results. It may lie past the end of K.
+void add_link(const GroupedWeights& b, int64_t first, int64_t link, const int32_t* a, float a_scale,
+              float* x) {
   for (int64_t j = 0; j < b.n; ++j) {
-    const GroupedWeight* w = &b.values[j * b.k + first];
+    const GroupedWeight* w = &b.values[j * b.k];
     int64_t products = 0, offsets = 0;
-    for (int64_t i = 0; i < std::min(b.span, b.k - first); ++i) {
+    for (int64_t i = first; i < std::min(first + link, b.k); ++i) {
       products += int64_t{a[i]} * w[i].s * w[i].q;
       offsets += int64_t{a[i]} * w[i].t;
     }
+    w += first / b.span * b.span;
     x[j] = std::fma(static_cast<float>(products), a_scale * w->d, x[j]);
     if (b.has_offsets) x[j] = std::fma(a_scale * static_cast<float>(offsets), w->e, x[j]);
   }
@@ -86,27 +88,38 @@ std::vector<float> GroupedWeights::dequantize() const {
   return result;
 }
 
-std::vector<float> GroupedWeights::multiply(int64_t m, std::span<const int8_t> a) const {
-  std::vector<float> x(m * n);
-  for (int64_t i = 0; i < m; ++i) {
-    for (int64_t first = 0; first < k; first += span) {
-      add_span(*this, first, &a[i * k + first], 1, x.data() + i * n);
+std::vector<float> GroupedWeights::multiply(const GroupedRows& a) const {
+  std::vector<float> x(a.m * n);
+  const int64_t links = (k + a.link - 1) / a.link, end = (k + span - 1) / span * span;
+  for (int64_t i = 0; i < a.m; ++i) {
+    for (int64_t first = 0; first < end; first += a.link) {
+      const float scale = first < k ? a.scales[i * links + first / a.link] : 1;
+      add_link(*this, first, a.link, &a.values[i * k], scale, x.data() + i * n);
     }
   }
   return x;
 }
 
+std::vector<float> GroupedWeights::multiply(int64_t m, std::span<const int8_t> a) const {
+  const int64_t links = (k + span - 1) / span;
+  return multiply({m, span, {a.begin(), a.end()}, std::vector<float>(m * links, 1)});
+}
+
 std::vector<float> GroupedWeights::multiply(int64_t m, std::span<const float> a) const {
-  std::vector<float> x(m * n);
+  return multiply(quantize_by_span(m, k, span, a));
+}
+
+GroupedRows quantize_by_span(int64_t m, int64_t k, int64_t span, std::span<const float> a) {
+  GroupedRows rows{m, span, {}, {}};
   for (int64_t i = 0; i < m; ++i) {
     for (int64_t first = 0; first < k; first += span) {
       const Quantized part = quantize(1, std::min(span, k - first), {&a[i * k + first], GEMM8_F32},
                                       {GEMM8_RANGE_SYMMETRIC}, {}, {});
-      add_span(*this, first, reinterpret_cast<const int8_t*>(part.bytes.data()), part.scales[0],
-               x.data() + i * n);
+      for (const uint8_t byte : part.bytes) rows.values.push_back(signed_byte(byte));
+      rows.scales.push_back(part.scales[0]);
     }
   }
-  return x;
+  return rows;
 }
 
 std::span<const GgufBlock> gguf_blocks() {

@@ -11,6 +11,9 @@ namespace gemm8::ref {
 namespace {
 
 Verdict check_member(const gemm8_matmul_desc& desc, const Locator& locator, Product& product) {
+  if (desc.a_scale.k_group > 0 || desc.a_zero_point.k_group > 0) {
+    return check_member_with_grouped_a(desc, locator);
+  }
   const LeftFactor a(desc, locator);
   product.multiply(desc.m, desc.n, desc.k, a.values, locator.matrix(desc.b, desc.n));
   const Source source{.rows = desc.m,

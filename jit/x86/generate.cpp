@@ -10,7 +10,7 @@ namespace {
 
 // Pages that stay untouched cost nothing, so this is generous.
 size_t code_capacity(const KernelKey& key) {
-  constexpr size_t kNestBytes = 16384;
+  constexpr size_t kNestBytes = 65536;
   constexpr size_t kBytesPerStepAndVector = 512;
   const size_t vectors = std::max(key.rows * key.vectors, 2 * key.vectors);
   return kNestBytes + (key.program.step_count + 1) * vectors * kBytesPerStepAndVector;

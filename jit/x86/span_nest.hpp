@@ -6,7 +6,7 @@
 
 namespace gemm8::detail::jit {
 
-constexpr int kMostSpanTileRows = 6;
+constexpr int kMostSpanTileRows = 6;  // with the row of ones
 // Two tiles of 32-bit values, each at most a strip wide.
 constexpr int64_t kSpanScratchBytes = int64_t{2} * kMostSpanTileRows * kStripColumns * 4;
 

@@ -8,6 +8,7 @@
 #include "src/planner/choice.hpp"
 #include "src/planner/shape_of.hpp"
 #include "src/problem/aliasing.hpp"
+#include "src/problem/groups.hpp"
 #include "src/problem/member_aliasing.hpp"
 #include "src/problem/validate.hpp"
 
@@ -62,6 +63,7 @@ void check_members(const Job& job, MemberAliasing& aliasing) {
   for (int64_t i = 0; i < job.problem.batch.count; ++i) {
     const Member member = job.member(i);
     check_operands(job.problem, member, job.shape.m, Batch());
+    check_zero_points_with_groups(job.problem, member, 0, job.shape.m);
     aliasing.add(job.problem, member);
   }
 }

@@ -11,7 +11,8 @@
 #include "src/base/words.hpp"
 #include "src/epilogue/ops.hpp"
 #include "src/os/process.hpp"
-#include "src/weights/packed.hpp"
+#include "src/weights/gguf.hpp"
+#include "src/weights/grouped.hpp"
 
 namespace gemm8::detail {
 namespace {
@@ -96,6 +97,9 @@ class Line {
   // B's scale and zero point, and the bias, from the descriptor or else from the packed weights.
   void weight_operands(gemm8_operand scale, gemm8_operand zero_point, gemm8_operand bias,
                        bool packs_bias) {
+    if (record_.packed != nullptr && record_.packed->grouping.format) {
+      return grouped_weights(*record_.packed, bias);
+    }
     if (const gemm8_packed* packed = record_.packed) {
       const auto is_packed = [](gemm8_operand& operand, const void* values) {
         if (operand.form != 0 || values == nullptr) return false;
@@ -145,6 +149,23 @@ class Line {
     }
   }
 
+  // A record has no place for a b_scale beside those of the groups.
+  void grouped_weights(const gemm8_packed& packed, gemm8_operand bias) {
+    const auto& [format, k_group, gguf, is_reordered] = packed.grouping;
+    if (gguf != nullptr) {
+      key("gguf=", gguf->name);
+    } else {
+      key("k_group=", k_group, ",bits=", int{format.bits}, is_reordered ? ",g_idx" : "",
+          ",b_scale=matrix:", name_of(type_of(format.scale_type)));
+      if (format.has_zero_points) key("b_zp=matrix");
+    }
+    if (bias.form == 0 && packed.bias != nullptr) {
+      key("pack_operands");
+      bias.form = GEMM8_PER_COLUMN;
+    }
+    operand("bias", bias);
+  }
+
   void other_strides(const char* name, const Strides& strides) {
     if (!strides.has_leading_dimension()) key(name, strides.row, "x", strides.column);
   }
@@ -158,8 +179,10 @@ class Line {
     const gemm8_type type = operand.type == 0 ? usual : operand.type;
     if (type != usual || is_c) put(":", kTypeWords[type]);
     if (is_c) return;
+    if (operand.k_group > 0) put(":group@", operand.k_group);
     if (operand.form == GEMM8_MATRIX) {
-      const Strides strides(operand, record_.m, record_.n);
+      const Strides strides(operand, record_.m,
+                            operand.k_group > 0 ? ceil_div(record_.k, operand.k_group) : record_.n);
       put(":strides@", strides.row, "x", strides.column);
     }
     if (operand.batch_strides != nullptr && !batch_.empty()) {
@@ -194,6 +217,10 @@ class Line {
   std::array<char, 16384> text_;
 };
 
+gemm8_type type_in_records(const gemm8_packed& packed) {
+  return packed.grouping.gguf != nullptr ? GEMM8_S8 : static_cast<gemm8_type>(packed.type);
+}
+
 Record record_of(const gemm8_matmul_desc& desc, const gemm8_packed* packed) {
   return {desc.m,
           desc.n,
@@ -202,7 +229,7 @@ Record record_of(const gemm8_matmul_desc& desc, const gemm8_packed* packed) {
           {packed != nullptr ? gemm8_matrix{} : desc.b, desc.k, desc.n},
           {desc.c, desc.m, desc.n},
           desc.a.type,
-          packed != nullptr ? static_cast<gemm8_type>(packed->type) : desc.b.type,
+          packed != nullptr ? type_in_records(*packed) : desc.b.type,
           desc.c.type,
           packed};
 }
@@ -239,7 +266,10 @@ void put_geometry(Line& line, const gemm8_convolution_desc& desc) {
 }
 
 void put_arithmetic(Line& line, const gemm8_matmul_desc& desc) {
-  put_quantization(line, desc.a, desc.a_quantization, desc.propagate_nan != 0);
+  const bool is_by_span = desc.a_quantization.range == GEMM8_RANGE_GIVEN && desc.a_scale.form == 0;
+  constexpr gemm8_quantization kBySpan{GEMM8_RANGE_SYMMETRIC, GEMM8_MATRIX};
+  put_quantization(line, desc.a, is_by_span ? kBySpan : desc.a_quantization,
+                   desc.propagate_nan != 0);
   line.operand("a_scale", desc.a_scale);
   line.operand("a_zp", desc.a_zero_point, true);
   line.weight_operands(desc.b_scale, desc.b_zero_point, desc.epilogue.bias, true);

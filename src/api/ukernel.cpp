@@ -97,19 +97,19 @@ gemm8_status gemm8_ukernel_get_info(const gemm8_ukernel* kernel, gemm8_ukernel_i
     const BlockRecipes& recipes = check_pointer(kernel, "kernel").recipes;
     const Shape& largest = recipes.largest();
     const Blocks& blocks = recipes.advised_blocks();
-    write_sized(
-        info, "info",
-        {.isa = static_cast<gemm8_isa>(kernel->isa),
-         .step_n = kPanelColumns,
-         .step_k = recipes.depth_step(),
-         .tile_m = recipes.tile().rows,
-         .tile_n = std::max(recipes.tile().columns, kPanelColumns),
-         .block_m = blocks.m,
-         .block_n = blocks.n,
-         .block_k = blocks.k,
-         .packed_a_bytes = static_cast<size_t>(kernel->needs.packed_a_bytes),
-         .packed_b_bytes = static_cast<size_t>(largest.groups ? 0 : GrowingB::bytes(largest)),
-         .workspace_bytes = kernel->workspace_bytes()});
+    write_sized(info, "info",
+                {.isa = static_cast<gemm8_isa>(kernel->isa),
+                 .step_n = kPanelColumns,
+                 .step_k = recipes.depth_step(),
+                 .tile_m = recipes.tile().rows,
+                 .tile_n = std::max(recipes.tile().columns, kPanelColumns),
+                 .block_m = blocks.m,
+                 .block_n = blocks.n,
+                 .block_k = blocks.k,
+                 .packed_a_bytes = static_cast<size_t>(kernel->needs.packed_a_bytes),
+                 .packed_b_bytes = static_cast<size_t>(
+                     largest.groups.has_scales() ? 0 : GrowingB::bytes(largest)),
+                 .workspace_bytes = kernel->workspace_bytes()});
   });
 }
 
@@ -118,7 +118,7 @@ gemm8_status gemm8_ukernel_pack_b(const gemm8_ukernel* kernel, const gemm8_block
   return status_of([&] {
     const BlockRecipes& recipes = check_pointer(kernel, "kernel").recipes;
     const Shape& room = recipes.largest();
-    if (room.groups) {
+    if (room.groups.has_scales()) {
       fail(GEMM8_UNSUPPORTED, "this kernel is for grouped weights, which come as a gemm8_packed");
     }
     const WeightRange range = check_part_of_b(check_pointer(block, "block"), room.k, room.n);

@@ -2,21 +2,31 @@
 // a GroupFormat, and docs/packed-format.md draws the layout.
 //
 // K is cut into spans, each with one d, e and z for every column. A span is cut into slices, which
-// hold the codes q, and the integers s and t of their sub-blocks.
+// hold the codes q, and the integers s and t of their sub-blocks. A product rounds once for each
+// link, which is a span, or a part of one where A has smaller groups of its own.
 #pragma once
 
 #include "src/base/types.hpp"
 
 namespace gemm8::detail {
 
-constexpr int kLeastSpan = 16;
+constexpr int kLeastSubBlock = 16;
 constexpr int kMostSpan = 256;
 constexpr int kMostSliceDepth = 32;
 
 // A span fills whole lines of its panel.
 constexpr int least_span(int64_t bits) { return static_cast<int>(32 / bits); }
 
-enum class ScaleType : uint8_t { f32, bf16, f16, power_of_two };  // the last is 2^(byte - 128)
+// With groups, A's zero points are within this, so that a link's sum fits in 32 bits.
+constexpr int kMostZeroPointWithGroups = 1024;
+
+enum class ScaleType : uint8_t {
+  f32,
+  bf16,
+  f16,
+  power_of_two,  // 2^(byte - 128)
+  none,          // d is 1: plain panels, whose s8 codes are two's complement, beside a grouped A
+};
 
 enum class CodeTable : uint8_t { none, iq4_nl, mxfp4 };
 
@@ -48,11 +58,16 @@ struct GroupFormat {
   bool has_offsets = false;       // e, of the scale's type. Then z is 0
   uint8_t sub_block = 0;          // K values with one s, and with offsets one t: 16 or 32; or 0
   bool shares_sub_bytes = false;  // s and t are the low and high half of one byte
+  // These two are of a product, and not of the weights.
+  uint8_t link_shift = 0;
+  bool a_has_zero_points = false;  // once it is s8
 
   explicit constexpr operator bool() const { return bits != 0; }
   bool operator==(const GroupFormat&) const = default;
 
   constexpr int span() const { return 1 << span_shift; }
+  constexpr int link() const { return 1 << link_shift; }
+  constexpr bool has_scales() const { return bits != 0 && scale_type != ScaleType::none; }
   constexpr int slice_depth() const { return std::min(span(), kMostSliceDepth); }
   constexpr int slices() const { return span() / slice_depth(); }
   constexpr int sub_blocks_per_slice() const {
@@ -80,6 +95,7 @@ struct GroupFormat {
 
   // Within a span.
   constexpr int scale_size() const {
+    if (scale_type == ScaleType::none) return 0;
     return scale_type == ScaleType::f32 ? 4 : scale_type == ScaleType::power_of_two ? 1 : 2;
   }
   constexpr int scales_offset() const { return slices() * slice_bytes(); }
@@ -92,28 +108,6 @@ struct GroupFormat {
   }
 
   constexpr int64_t panel_bytes(int64_t k) const { return ceil_div(k, span()) * span_bytes(); }
-};
-
-// A row of A as the kernels of grouped weights read it. Each span has slices of s8 values, each
-// followed by its 32-bit terms, and then an f32 scale and a 32-bit term of the whole span.
-//
-// A term is the sum of its values if z is 0, and else -z times that sum. For kernels that sum in 16
-// bits, the terms of a slice are then two s16: z times the sum of the first two values of each
-// quad, and the same of the last two. They take the halves of a byte apart, so there z is z / 16.
-struct SpanRow {
-  GroupFormat format;
-  bool sums_in_words = false;
-
-  constexpr int terms_per_slice() const {
-    if (format.sub_block != 0) return format.sub_blocks_per_slice();
-    return sums_in_words && format.zero_point != 0 ? 1 : 0;
-  }
-  constexpr bool splits_bytes() const { return sums_in_words && format.most_value() > 127; }
-  constexpr int term_offset(int index) const { return format.slice_depth() + 4 * index; }
-  constexpr int slice_bytes() const { return term_offset(terms_per_slice()); }
-  constexpr int scale_offset() const { return format.slices() * slice_bytes(); }
-  constexpr int span_term_offset() const { return scale_offset() + 4; }
-  constexpr int span_bytes() const { return span_term_offset() + 4; }
 };
 
 }  // namespace gemm8::detail

@@ -51,7 +51,8 @@ void Input::start_rows(int64_t row, int64_t rows) {
     sheet_.cover(row, rows, scales_, zero_points_);
   } else if (problem.finds_a_scale()) {
     find_quantizers();
-  } else if (problem.a_quantization.by_span || problem.has_zero_point_terms) {
+  } else if (problem.a_quantization.by_span || problem.has_zero_point_terms ||
+             problem.a_zero_point_group > 0) {
     std::fill_n(scales_, rows, 1.0F);
     std::fill_n(zero_points_, rows, 0);
   } else {
@@ -128,15 +129,21 @@ View Input::bytes(int64_t block_row, int64_t rows, int64_t first, int64_t depth,
   return result;
 }
 
+AlongK Input::along_k(int slot, int64_t block_row) const {
+  const int64_t k_group = job_.problem.k_group_of(slot);
+  return k_group > 0 ? AlongK{member_[slot].from(row_ + block_row, 0), k_group} : AlongK{};
+}
+
 OperandArg Input::lay_out(int64_t first, int64_t depth) {
   const Shape& shape = job_.shape;
   const KernelFamily& family = *job_.schedule.family;
   const bool needs_sums = family.needs_row_sums(shape);
   const bool is_in_place = job_.schedule.reads_a_in_place;
   const bool has_packer = family.a.pack != nullptr;
-  const View rows = is_in_place && depth > 0 ? member_[kA].from(row_, first)
-                                             : strided_view(block_, family.kernel_a_type(shape),
-                                                            a_row_bytes(family, depth), 1);
+  const View rows = is_in_place && depth > 0
+                        ? member_[kA].from(row_, first)
+                        : strided_view(block_, family.kernel_a_type(shape),
+                                       a_row_bytes(family, shape.groups, depth), 1);
   if (is_in_place && !needs_sums) return operand_arg(rows);
   for (int64_t i = 0; first == 0 && i < rows_; ++i) sums_[i] = terms_[i] = 0;
 
@@ -149,8 +156,8 @@ OperandArg Input::lay_out(int64_t first, int64_t depth) {
     const Chunk chunk{bytes(i, count, first, depth, to), count, depth};
     if (needs_sums) add_row_sums(chunk, sums_ + i);
     if (has_packer) {
-      family.a.pack(chunk,
-                    {block_, rows_, i, shape.b_type, zero_points_ + i, terms_ + i, shape.groups});
+      family.a.pack(chunk, {block_, rows_, i, shape.b_type, zero_points_ + i, terms_ + i,
+                            shape.groups, first, along_k(kAScale, i), along_k(kAZeroPoint, i)});
     } else if (!is_in_place) {
       copy_rows(chunk, rows.type, to, rows.row_stride);
     }
@@ -163,7 +170,7 @@ OperandArg Input::laid_out(int64_t first) const {
   const KernelFamily& family = *job_.schedule.family;
   const int64_t offset =
       family.a.pack != nullptr ? family.a.offset(job_.shape.groups, room_rows_, first) : first;
-  return {block_ + offset, a_row_bytes(family, job_.shape.k), 1};
+  return {block_ + offset, a_row_bytes(family, job_.shape.groups, job_.shape.k), 1};
 }
 
 void Input::finish_sums() {

@@ -56,6 +56,7 @@ class Input {
  private:
   void find_quantizers();
   void finish_sums();
+  AlongK along_k(int slot, int64_t block_row) const;
   // A part of the current rows, with its columns in the order of the rows of B.
   void copy(int64_t block_row, int64_t rows, int64_t first, int64_t depth, const View& to) const;
   // The same for floats, which stay in place if their rows are contiguous.

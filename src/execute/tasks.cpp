@@ -11,6 +11,7 @@
 #include "src/planner/choice.hpp"
 #include "src/problem/aliasing.hpp"
 #include "src/problem/convolution.hpp"
+#include "src/problem/groups.hpp"
 
 namespace gemm8::detail {
 namespace {
@@ -124,6 +125,9 @@ void run_job(Job job, const Execution& execution) {
   const Problem& problem = job.problem;
   check_padding_value(problem);
   check_operands(problem, job.member(0), job.shape.m, problem.batch);
+  for (int64_t i = 0; problem.groups.a_has_zero_points && i < job.shape.count; ++i) {
+    check_zero_points_with_groups(problem, job.member(i), 0, job.shape.m);
+  }
   const SharedScales scales(job, execution);
   run_jobs({&job, 1}, job.schedule.partition.tasks, execution);
 }

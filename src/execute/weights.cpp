@@ -8,7 +8,7 @@ namespace gemm8::detail {
 
 Panels find_panels(const Job& job, const Member& member, const WeightRange& range,
                    std::byte* scratch, int32_t* sums) {
-  if (const GroupFormat& format = job.shape.groups) {
+  if (const GroupFormat& format = job.shape.groups; format.has_scales()) {
     const int64_t stride = format.panel_bytes(job.shape.k);
     return {member.panels + range.column / kPanelColumns * stride + format.panel_bytes(range.first),
             stride};

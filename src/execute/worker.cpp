@@ -6,6 +6,7 @@
 #include "src/execute/wide.hpp"
 #include "src/planner/shape_of.hpp"
 #include "src/problem/aliasing.hpp"
+#include "src/problem/groups.hpp"
 #include "src/problem/validate.hpp"
 
 namespace gemm8::detail {
@@ -75,7 +76,8 @@ WorkerNeeds::WorkerNeeds(const BlockRecipes& recipes)
   for (const BlockRecipes::Height& height : recipes.heights()) {
     const Shape& shape = height.recipe.shape;
     const KernelFamily& family = *height.recipe.schedule.family;
-    const int64_t block_bytes = round_up(shape.m * a_row_bytes(family, shape.k), kLineBytes);
+    const int64_t block_bytes =
+        round_up(shape.m * a_row_bytes(family, shape.groups, shape.k), kLineBytes);
     packed_a_bytes = std::max(packed_a_bytes, block_offset(shape.m) + block_bytes);
     scratch_bytes = std::max(scratch_bytes, height.recipe.scratch.bytes);
     if (family.enter != nullptr) scoped_family = &family;
@@ -130,6 +132,7 @@ void Worker::pack_a(const gemm8_block& block, std::byte* packed_a) const {
   const BlockRecipes::Height& height = recipes_.find(block.rows);
   const Job job(problem_, height.recipe, shape_, height.for_width(shape_.k));
   const Member member = job.member(block.batch);
+  check_zero_points_with_groups(problem_, member, block.row, block.rows);
   new (packed_a) Label(job, member, block.rows);
   BlockProduct product(job, member, scratch_, room_in(packed_a, block.rows));
   product.start_rows(block.row, block.rows);
@@ -147,6 +150,7 @@ void Worker::run(const gemm8_block& block, const std::byte* packed_a, const std:
     check_label(packed_a, Label(job, member, block.rows));
   } else {
     check_data(member[kA], block.rows, shape_.k, "a");
+    check_zero_points_with_groups(problem_, member, block.row, block.rows);
   }
   const int64_t end = block.first_k + block.depth;
   const bool is_last = end == shape_.k;

@@ -10,8 +10,10 @@ namespace gemm8::detail {
 constexpr int64_t padded_row_bytes(int64_t bytes) { return round_up(bytes, 64) | 64; }
 
 // Of a row of A that is laid out for a family's kernels.
-inline int64_t a_row_bytes(const KernelFamily& family, int64_t depth) {
-  return family.a.pack != nullptr ? family.a.row_bytes(depth) : padded_row_bytes(depth);
+inline int64_t a_row_bytes(const KernelFamily& family, const GroupFormat& groups, int64_t depth) {
+  if (family.a.pack == nullptr) return padded_row_bytes(depth);
+  if (family.a.row_bytes != nullptr) return family.a.row_bytes(depth);
+  return padded_row_bytes(family.a.offset(groups, 1, round_up(depth, groups.span())));
 }
 
 // The multiple of `step` nearest below `wanted`, but at least one step and at most `most`.

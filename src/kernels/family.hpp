@@ -59,6 +59,12 @@ struct Chunk {
   int64_t depth;  // above 0
 };
 
+// Scales or zero points of a chunk, with a column for each `k_group` values of all of K.
+struct AlongK {
+  View values{};  // empty if they do not vary along K
+  int64_t k_group = 0;
+};
+
 // The place of a chunk in the block of A that a kernel will read.
 struct ChunkTarget {
   std::byte* block;
@@ -68,11 +74,13 @@ struct ChunkTarget {
   const int32_t* zero_points;  // these two have a value for each row of the chunk
   int32_t* row_terms;          // to add to
   GroupFormat groups{};
+  int64_t first = 0;  // along K
+  AlongK group_scales{}, group_zero_points{};
 };
 
 // The usual kernel reads A as rows of bytes, in place if it can.
 struct APacker {
-  int64_t (*row_bytes)(int64_t depth) = nullptr;
+  int64_t (*row_bytes)(int64_t depth) = nullptr;  // null: as `offset` says for one row, and padded
   void (*pack)(const Chunk& chunk, const ChunkTarget& target) = nullptr;
   // Where K value `first`, a multiple of 64 and of the tile's step, lies in a block that is packed.
   int64_t (*offset)(const GroupFormat& groups, int64_t block_rows, int64_t first) = nullptr;
@@ -126,7 +134,7 @@ struct KernelFamily {
   const char* name;
   Kind kind = Kind::product;
   IsaSet isas;                // it also runs where an ISA has one of these as its base
-  bool takes_groups = false;  // it is for weights with scales along K, and for no others
+  bool takes_groups = false;  // it is for products with groups along K, and for no others
 
   bool (*applies)(const Shape& shape, Isa isa) = nullptr;  // null: to every shape of its kind
   // Roughly, for one product of the batch on one thread, without the epilogue. It grows with m.

@@ -17,7 +17,7 @@ struct Traits {
   bool a_avoids_minus_128 = false;   // when it is quantized
   Type b_zero_point_type = Type::none;
   Form b_zero_point_form = Form::none;
-  GroupFormat groups{};            // if B has scales along K
+  GroupFormat groups{};            // if A or B has groups along K
   bool quantizes_by_span = false;  // the family's packer gets the floats of A
   bool reads_sheet = false;        // these two as in Problem
   bool has_zero_point_terms = false;

@@ -5,10 +5,12 @@
 namespace gemm8::detail {
 namespace {
 
-int64_t a_block_row_bytes(const Schedule& schedule) {
+int64_t a_block_row_bytes(const Shape& shape, const Schedule& schedule) {
   const KernelFamily& family = *schedule.family;
   const bool is_copied = family.reads_byte_rows() && !schedule.reads_a_in_place;
-  return is_copied || family.a.pack != nullptr ? a_row_bytes(family, schedule.blocks.k) : 0;
+  return is_copied || family.a.pack != nullptr
+             ? a_row_bytes(family, shape.groups, schedule.blocks.k)
+             : 0;
 }
 
 }  // namespace
@@ -35,7 +37,7 @@ ScratchLayout make_scratch_layout(const Shape& shape, const Schedule& schedule) 
   };
   return {.family = take(true, family.scratch_bytes ? family.scratch_bytes(shape, blocks) : 0),
           .row_arrays = take(has_product, kRowArrays * blocks.m * 4),
-          .a_block = take(true, blocks.m * a_block_row_bytes(schedule)),
+          .a_block = take(true, blocks.m * a_block_row_bytes(shape, schedule)),
           .a_chunk = take(has_chunks, chunk_rows * padded_row_bytes(blocks.k)),
           .a_floats = take(moves_floats, chunk_rows * padded_row_bytes(blocks.k * 4)),
           .sheet = take(true, shape.reads_sheet ? most_sheet_bytes(*shape.patches, blocks.m) : 0),

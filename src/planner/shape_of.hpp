@@ -17,7 +17,7 @@ inline Traits traits_of(const Problem& problem) {
           .a_avoids_minus_128 = problem.a_quantization.narrow,
           .b_zero_point_type = problem.operands[kBZeroPoint].type,
           .b_zero_point_form = problem.operands[kBZeroPoint].form,
-          .groups = problem.groups(),
+          .groups = problem.groups,
           .quantizes_by_span = problem.a_quantization.by_span,
           .reads_sheet = problem.reads_sheet,
           .has_zero_point_terms = problem.has_zero_point_terms};

@@ -70,7 +70,8 @@ View check_operand(const gemm8_operand& operand, int64_t rows, int64_t columns, 
   view.form = check_form(operand.form, forms, name, ".form");
   view.type = operand.type == 0 ? default_type : check_type(operand.type, types, name, ".type");
   if (operand.k_group != 0) {
-    fail(GEMM8_UNSUPPORTED, "%s.k_group is %ld; values that vary along K are not supported", name,
+    fail(GEMM8_UNSUPPORTED,
+         "%s.k_group is %ld; only a product's a_scale and a_zero_point can vary along K", name,
          operand.k_group);
   }
   if (view.form == Form::row) view.row_stride = size_of(view.type);

@@ -25,12 +25,13 @@ class ProgramBuilder {
   explicit ProgramBuilder(Problem& problem)
       : problem_(problem),
         is_float_(problem.kind == Kind::elementwise ? !is_integer(problem.operands[kA].type)
-                                                    : static_cast<bool>(problem.groups())) {}
+                                                    : static_cast<bool>(problem.groups)) {}
 
   bool is_float() const { return is_float_; }
 
   OperandKey named(Slot slot) const {
-    return problem_.operands[slot] ? problem_.key_of(slot) : OperandKey{};
+    const bool is_taken = problem_.operands[slot] && problem_.k_group_of(slot) == 0;
+    return is_taken ? problem_.key_of(slot) : OperandKey{};
   }
 
   OperandKey add_operand(const View& view, const char* name) {

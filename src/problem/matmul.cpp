@@ -1,4 +1,5 @@
 // Products and elementwise passes.
+#include "src/problem/groups.hpp"
 #include "src/problem/validate.hpp"
 
 namespace gemm8::detail {
@@ -42,25 +43,11 @@ void describe_b(const gemm8_matmul_desc& desc, Problem& problem) {
 Quantization check_a_quantization(const gemm8_matmul_desc& desc, const Operands& operands) {
   const auto [range, form, type, narrow] = desc.a_quantization;
   if (desc.packed_b != nullptr && desc.packed_b->grouping.format && !is_byte(operands[kA].type) &&
-      !operands[kAScale] && (range | form | type | narrow) == 0) {
+      !operands[kAScale] && !operands[kAZeroPoint] && (range | form | type | narrow) == 0) {
     return {.type = Type::s8, .by_span = true};
   }
   return check_quantization(desc.a_quantization, operands[kA].type, operands[kAScale],
                             operands[kAZeroPoint], kRowForms, "a_quantization");
-}
-
-void check_beside_groups(const gemm8_matmul_desc& desc, const Problem& problem) {
-  if (problem.a_quantization.type != Type::s8 || problem.has_a_zero_point()) {
-    fail(GEMM8_UNSUPPORTED,
-         "grouped weights need a to be s8, or floats that become s8, with no zero point");
-  }
-  const char* name = problem.operands[kBZeroPoint]    ? "b_zero_point"
-                     : desc.epilogue.offset.form != 0 ? "offset"
-                     : desc.epilogue.accumulate != 0  ? "accumulate"
-                                                      : nullptr;
-  if (name != nullptr) {
-    fail(GEMM8_INVALID_ARGUMENT, "%s is set, but grouped weights give no single integer sum", name);
-  }
 }
 
 }  // namespace
@@ -107,9 +94,14 @@ void describe(const gemm8_matmul_desc& desc, Problem& problem) {
   Operands& operands = problem.operands;
   operands[kA] = {check_matrix(desc.a, m, k, kByteOrFloatTypes, "a"), "a"};
   operands[kC] = {check_matrix(desc.c, m, n, kAllTypes, "c"), "c"};
-  operands[kAScale] = {check_floats(desc.a_scale, m, n, kRowForms, "a_scale"), "a_scale"};
-  operands[kAZeroPoint] = {check_integers(desc.a_zero_point, m, n, kRowForms, "a_zero_point"),
-                           "a_zero_point"};
+  const bool a_has_groups = (desc.a_scale.k_group | desc.a_zero_point.k_group) != 0;
+  if (a_has_groups) {
+    describe_groups_of_a(desc, problem);
+  } else {
+    operands[kAScale] = {check_floats(desc.a_scale, m, n, kRowForms, "a_scale"), "a_scale"};
+    operands[kAZeroPoint] = {check_integers(desc.a_zero_point, m, n, kRowForms, "a_zero_point"),
+                             "a_zero_point"};
+  }
   problem.a_quantization = check_a_quantization(desc, operands);
   problem.is_matmul = true;
   problem.propagates_nan =
@@ -118,7 +110,9 @@ void describe(const gemm8_matmul_desc& desc, Problem& problem) {
     operands[kAScale] = {{.row_stride = sizeof(float), .type = Type::f32, .form = Form::row}};
   }
   describe_b(desc, problem);
-  if (problem.groups()) check_beside_groups(desc, problem);
+  if (a_has_groups || (problem.packed != nullptr && problem.packed->grouping.format)) {
+    describe_links(desc, problem);
+  }
   describe_epilogue(desc.epilogue, problem);
   describe_batch(desc, problem.batch);
   problem.classify_operands();

@@ -7,14 +7,15 @@ void Problem::classify_operands() {
     const Operand& operand = operands[slot];
     if (!operand) continue;
     if (operand.name != nullptr && slot != kC) callers.add(slot);
-    if (is_factor(slot) || (slot == kAScale && computes_a_scale())) continue;
+    if (is_factor(slot) || k_group_of(slot) > 0) continue;
+    if (slot == kAScale && computes_a_scale()) continue;
     in_epilogue.add(slot);
     if (operand.col_stride != 0 && !operand.has_contiguous_rows()) staged.add(slot);
   }
   constexpr int64_t kAlwaysNarrowDepth = INT32_MAX / (255 * 255);
   may_be_wide = k > kAlwaysNarrowDepth || accumulates || operands[kAZeroPoint] ||
                 operands[kBZeroPoint] || operands[kOffset];
-  if (groups()) may_be_wide = false;  // each span has its own sum
+  if (groups) may_be_wide = false;  // each link has its own sum
 }
 
 int64_t Problem::most_items() const {

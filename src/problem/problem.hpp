@@ -79,6 +79,9 @@ struct Problem {
   bool accumulates = false;
   Quantization a_quantization;
   bool propagates_nan = false;
+  // The K values under each column of these operands; 0 if they do not vary along K.
+  int64_t a_scale_group = 0, a_zero_point_group = 0;
+  GroupFormat groups;  // if A or B has groups along K
   std::optional<Patches> patches;
   Geometry geometry;                  // set if there are patches
   bool reads_sheet = false;           // they lie in a sheet (sheet.hpp), and not in the input
@@ -101,7 +104,9 @@ struct Problem {
 
   bool is_factor(int slot) const { return slot == kB || (slot == kA && kind != Kind::elementwise); }
   bool quantizes_a() const { return kind != Kind::elementwise && !is_byte(operands[kA].type); }
-  GroupFormat groups() const { return packed != nullptr ? packed->grouping.format : GroupFormat{}; }
+  int64_t k_group_of(int slot) const {
+    return slot == kAScale ? a_scale_group : slot == kAZeroPoint ? a_zero_point_group : 0;
+  }
   // In the order of the rows of B.
   bool a_has_contiguous_rows() const {
     return operands[kA].has_contiguous_rows() &&
@@ -131,6 +136,7 @@ struct Problem {
   Extent extent_of(int slot, int64_t rows) const {
     if (slot == kB) return {k, n};
     if (slot == kAZeroPoint && patches) return {1, patches->channels};
+    if (k_group_of(slot) > 0) return {rows, ceil_div(k, k_group_of(slot))};
     if (slot != kA || kind == Kind::elementwise) return {rows, n};
     if (!patches) return {rows, k};
     return {rows / rows_per_item * geometry.input_pixels(), patches->channels};

@@ -8,8 +8,8 @@ namespace gemm8::detail {
 
 struct Span {
   uint8_t codes[kMostSpan];
-  uint8_t sub_scales[kMostSpan / kLeastSpan];  // s8
-  uint8_t sub_offsets[kMostSpan / kLeastSpan];
+  uint8_t sub_scales[kMostSpan / kLeastSubBlock];  // s8
+  uint8_t sub_offsets[kMostSpan / kLeastSubBlock];
   uint8_t scale[4];  // both as stored
   uint8_t offset[4];
   uint8_t zero_point;
@@ -30,6 +30,7 @@ inline int code_bias(const GroupFormat& format, Type type) {
 }
 
 inline float load_scale(const void* address, ScaleType type) {
+  if (type == ScaleType::none) return 1;
   if (type == ScaleType::f32) return load<float>(address);
   if (type == ScaleType::bf16) return from_bf16(load<uint16_t>(address));
   if (type == ScaleType::f16) return from_f16(load<uint16_t>(address));

@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <numeric>
 
 #include "ref/oracle.hpp"
 #include "tests/grouped/weights.hpp"
@@ -29,6 +30,32 @@ class Grouped : public IsaTest {
     const int64_t m = std::ssize(a) / b.reference.k;
     EXPECT_TRUE(same_floats(multiply(m, a, b.packed), b.reference.multiply(m, std::span(a))))
         << b.name << ", m = " << m;
+  }
+
+  // Bytes with a scale for each `group` values, and a zero point from `zero_points` too.
+  void check_groups_of_a(const Weights& b, const std::vector<uint8_t>& a, gemm8_type type,
+                         int64_t group, std::span<const int32_t> zero_points) {
+    const int64_t k = b.reference.k, m = std::ssize(a) / k, groups = (k + group - 1) / group;
+    const std::vector<float> scales = random.reals(m * groups, -2, 2);
+    std::vector<int32_t> zeros(m * groups);
+    for (size_t i = 0; i < zeros.size() && !zero_points.empty(); ++i) {
+      zeros[i] = zero_points[i % zero_points.size()];
+    }
+    ref::GroupedRows rows{m, std::gcd(group, b.reference.span), {}, {}};
+    for (int64_t i = 0; i < m * k; ++i) {
+      const int64_t index = i / k * groups + i % k / group;
+      rows.values.push_back(static_cast<int32_t>(load(&a[i], type)) - zeros[index]);
+      if (i % k % rows.link == 0) rows.scales.push_back(scales[index]);
+    }
+    std::vector<float> c(m * b.reference.n);
+    Matmul call(m, {a.data(), type}, b.packed, row_major(c.data()));
+    call.a_scale = {scales.data(), GEMM8_F32, GEMM8_MATRIX, 0, 0, nullptr, group};
+    if (!zero_points.empty()) {
+      call.a_zero_point = {zeros.data(), GEMM8_S32, GEMM8_MATRIX, 0, 0, nullptr, group};
+    }
+    call.run(context);
+    EXPECT_TRUE(same_floats(c, b.reference.multiply(rows)))
+        << b.name << ", with " << name_of(type) << " in groups of " << group;
   }
 
   Weights random_gguf(std::string_view type, int64_t k, int64_t n) {
@@ -80,6 +107,63 @@ TEST_P(Grouped, EveryCodeByteWithEveryActivation) {
   }
 }
 
+TEST_P(Grouped, EveryPlainCodeWithEveryActivation) {
+  constexpr int64_t kK = 256;
+  const float scale = 1;
+  std::vector<int8_t> a;
+  for (int value = -128; value < 128; ++value) a.insert(a.end(), kK, value);
+  for (const int bits : {2, 4, 8}) {
+    for (const gemm8_type type : {GEMM8_U8, GEMM8_S8}) {
+      const int n = 1 << bits, least = type == GEMM8_S8 ? -n / 2 : 0;
+      std::vector<uint8_t> codes(kK * n);
+      for (int i = 0; i < kK * n; ++i) codes[i] = static_cast<uint8_t>(least + i % n);
+      const Packed b({.size = sizeof(gemm8_pack_desc),
+                      .k = kK,
+                      .n = n,
+                      .b = {codes.data(), type},
+                      .scale = {&scale, GEMM8_F32, GEMM8_SCALAR},
+                      .k_group = kK,
+                      .bits = bits});
+      std::vector<float> expected(size_t{256} * n);
+      for (int i = 0; i < 256 * n; ++i)
+        expected[i] = static_cast<float>(kK * (i / n - 128) * (least + i % n));
+      EXPECT_TRUE(same_floats(multiply(256, a, b), expected))
+          << bits << " bits of " << name_of(type);
+    }
+  }
+}
+
+TEST_P(Grouped, EveryGroupSize) {
+  constexpr int64_t kK = 545;
+  const std::vector<float> a = random.reals(2 * kK, -3, 3);
+  for (const int bits : {2, 4, 8}) {
+    for (int group = 32 / bits; group <= 544; group += 32 / bits) {
+      const gemm8_type type = random.between(GEMM8_U8, GEMM8_S8);
+      check(plain_weights({type, bits, group, GEMM8_F16, group % 3 == 0}, kK, 3, random), a);
+    }
+  }
+}
+
+TEST_P(Grouped, GroupsOfAWithEveryFormat) {
+  constexpr int32_t kZeroPoints[] = {3, -1024, 200, 1024, -77};
+  for (const Weights& b : weights_of_each_format(275, 19, random)) {
+    const int64_t m = random.between(1, 7), group = int64_t{4} << random.between(0, 6);
+    const std::vector<uint8_t> a = random.bytes<uint8_t>(m * b.reference.k);
+    check_groups_of_a(b, a, GEMM8_S8, group, {});
+    check_groups_of_a(b, a, random.between(GEMM8_U8, GEMM8_S8), 1024 / group, kZeroPoints);
+  }
+}
+
+TEST_P(Grouped, EveryGroupSizeOfA) {
+  constexpr int32_t kZeroPoints[] = {128, 0, 255};
+  const std::vector<uint8_t> a = random.bytes<uint8_t>(size_t{2} * 512);
+  for (const char* type : {"Q4_1", "Q2_K", "Q5_K", "Q6_K"}) {
+    const Weights b = random_gguf(type, 512, 3);
+    for (int group = 4; group < 512; group += 4)
+      check_groups_of_a(b, a, GEMM8_U8, group, kZeroPoints);
+  }
+}
+
 TEST_P(Grouped, TheLeastAndGreatestActivationsWithEveryFormat) {
   for (const Weights& b : weights_of_each_format(256, 16, random)) {
     std::vector<int8_t> a(512, -128);
@@ -94,6 +178,7 @@ TEST_P(Grouped, TheLargestSumOfQ6K) {
   set_scales(block_of("Q6_K"), tensor.data(), 0x3C00);
   const Weights b = gguf_weights(block_of("Q6_K"), 256, tensor);
   EXPECT_EQ(multiply(1, std::vector<int8_t>(256, -128), b.packed)[0], -134217728);
+  check_groups_of_a(b, std::vector<uint8_t>(256, 0x80), GEMM8_S8, 256, std::array{1024});
 }
 
 TEST_P(Grouped, EveryScale) {
@@ -326,9 +411,15 @@ TEST_P(Grouped, WhatNeedsOneIntegerSumIsRefused) {
   EXPECT_REFUSED(status([](Matmul& x, Operand y) { x.epilogue.offset = y; }), "offset");
   EXPECT_REFUSED(status([](Matmul& x, Operand) { x.epilogue.accumulate = 1; }), "accumulate");
   EXPECT_REFUSED(status([](Matmul& x, Operand y) { x.b_zero_point = y; }), "b_zero_point");
-  EXPECT_REFUSED(status([](Matmul& x, Operand y) { x.a_zero_point = y; }), "no zero point",
-                 GEMM8_UNSUPPORTED);
-  EXPECT_REFUSED(status([](Matmul& x, Operand) { x.a.type = GEMM8_U8; }), "s8", GEMM8_UNSUPPORTED);
+  const int32_t far = 1025;
+  const gemm8_operand too_far{&far, GEMM8_S32, GEMM8_SCALAR};
+  EXPECT_REFUSED(status([&](Matmul& x, Operand) { x.a_zero_point = too_far; }), "-1024 to 1024");
+  gemm8_operand along_k{&one, GEMM8_S32, GEMM8_PER_COLUMN};
+  along_k.k_group = 6;
+  EXPECT_REFUSED(status([&](Matmul& x, Operand) { x.a_scale = along_k; }), "a multiple of 4");
+  along_k.k_group = 32;
+  EXPECT_REFUSED(status([&](Matmul& x, Operand) { x.a_scale = along_k, x.a.type = GEMM8_F16; }),
+                 "u8 or s8");
   EXPECT_EQ(c, 7);
 }
 

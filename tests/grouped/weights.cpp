@@ -48,9 +48,8 @@ Weights plain_weights(const Plain& plain, int64_t k, int64_t n, Random& random) 
     if (plain.has_zero_points) zero_points[i] = least + random.between(0, 255);
   }
   int64_t span = 256;
-  while ((plain.k_group % 16 == 0 ? plain.k_group : (plain.k_group + 31) / 32 * 32) % span != 0) {
-    span /= 2;
-  }
+  const bool is_rounded = plain.k_group >= k && plain.k_group % 16 != 0;
+  while ((is_rounded ? (plain.k_group + 31) / 32 * 32 : plain.k_group) % span != 0) span /= 2;
   ref::GroupedWeights reference{k, n, span, false, std::vector<ref::GroupedWeight>(k * n)};
   for (int64_t i = 0; i < k * n; ++i) {
     const int code = least + random.between(0, (1 << plain.bits) - 1);
@@ -80,7 +79,8 @@ std::vector<Weights> weights_of_each_format(int64_t k, int64_t n, Random& random
     all.push_back(gguf_weights(block, depth, random_tensor(block, depth, n, random)));
   }
   for (const int bits : {2, 4, 8}) {
-    for (const int64_t group : std::initializer_list<int64_t>{16, 32, 48, 64, 128, 512, k}) {
+    for (const int64_t group :
+         std::initializer_list<int64_t>{32 / bits, 16, 32, 48, 64, 128, 512, k}) {
       for (int form = 0; form < 3; ++form) {
         const gemm8_type type = form == 0 || (form == 2 && group < 64) ? GEMM8_S8 : GEMM8_U8;
         const gemm8_type scale_type = GEMM8_F32 + random.between(0, 2);

@@ -44,7 +44,12 @@ def counts(text: str) -> list[int]:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     add = parser.add_argument
-    add("what", nargs="*", metavar="SUITE|SHAPE", help="default: every suite, and micro; `grouped` is all those that start so")
+    add(
+        "what",
+        nargs="*",
+        metavar="SUITE|SHAPE",
+        help="`grouped` is the suites that start so; default: all the others, and micro",
+    )
     add("--list", action="store_true", help="print the suites and their cases")
     add(
         "--match",
@@ -110,9 +115,9 @@ def parse_arguments() -> argparse.Namespace:
 
 def chosen_suites(arguments: argparse.Namespace, l3_bytes: int) -> list[Suite]:
     known = all_suites(l3_bytes)
-    families = {"grouped": [name for name in known if name.startswith("grouped-")]}
-    asked = [name for word in arguments.what for name in families.get(word, [word])]
-    names = list(dict.fromkeys(asked or known))
+    grouped = [name for name in known if name.startswith("grouped-")]
+    asked = [name for word in arguments.what for name in (grouped if word == "grouped" else [word])]
+    names = list(dict.fromkeys(asked or (name for name in known if name not in grouped)))
     suites = [known[name] for name in names if name in known]
     shapes = [Case(parse_work(name)) for name in names if name not in (*known, "micro")]
     chosen = []

@@ -25,7 +25,8 @@ def grouped_suites(beyond_caches: int) -> list[Suite]:
         Case(parse_work(f"1x{beyond_caches // (16 * size) // 256 * 256}x4096:{name}"))
         for name, size in COMMON_TYPES.items()
     ]
-    imports = [Case(parse_work(f"1x4096x4096:import:{name}")) for name in (*GGUF_TYPES, *PLAIN_SOURCES)]
+    sources = (*GGUF_TYPES, *PLAIN_SOURCES)
+    imports = [Case(parse_work(f"1x4096x4096:import:{name}")) for name in sources]
     return [
         Suite(
             "grouped-prompt",

@@ -11,20 +11,35 @@ namespace {
 
 using PanelSums = std::array<int32_t, kPanelColumns>;
 
-// Adds a * (T[q] + z) for one quad of a slice, and returns the sum of those a.
-int32_t add_quad(const GroupFormat& format, const std::byte* a, const std::byte* slice, int quad,
-                 PanelSums& sums) {
-  uint32_t words[kPanelColumns];
-  for (int j = 0; j < kPanelColumns; ++j) words[j] = load_quad(format, slice, quad, j);
+// The values of B at the four places of a quad, with z added, for every column.
+Line load_values(const GroupFormat& format, const std::byte* slice, int quad) {
+  const uint32_t flip = format.scale_type == ScaleType::none ? 0x01010101U * format.zero_point : 0;
+  Line words;
+  for (int j = 0; j < kPanelColumns; ++j) words[j] = load_quad(format, slice, quad, j) ^ flip;
   if (format.table != CodeTable::none) {
     const std::array<uint8_t, 16> table = values_of(format.table);
-    for (uint8_t& code : std::span(reinterpret_cast<uint8_t*>(words), sizeof words)) {
+    for (uint8_t& code : std::span(reinterpret_cast<uint8_t*>(&words), sizeof words)) {
       code = table[code];
     }
   }
+  return words;
+}
+
+// Adds (a - za) * (T[q] + z) for the K values at `first` of a link and at `place` of their span,
+// and returns the sum of those a - za.
+int32_t add_quad(const SpanRow& row, const std::byte* a, int first, const std::byte* b, int place,
+                 PanelSums& sums) {
+  const GroupFormat& format = row.format;
+  const Line words = load_values(format, b + place / kMostSliceDepth * format.slice_bytes(),
+                                 place % kMostSliceDepth / kQuad);
+  const std::byte* values = a + row.value_offset(first);
   int32_t total = 0;
   for (int i = 0; i < kQuad; ++i) {
-    const int32_t factor = load_integer(a + (quad * kQuad + i), Type::s8);
+    int32_t factor = load_integer(values + i, Type::s8);
+    if (format.a_has_zero_points) {
+      factor -=
+          load<int32_t>(a + row.zero_point_offset()) * load<int8_t>(values + row.ones_offset() + i);
+    }
     total += factor;
 #pragma GCC unroll 1
     for (int j = 0; j < kPanelColumns; ++j) {
@@ -34,30 +49,27 @@ int32_t add_quad(const GroupFormat& format, const std::byte* a, const std::byte*
   return total;
 }
 
-void add_span(const SpanRow& row, const std::byte* a, const std::byte* b, float* x) {
+// The link `a` begins at `start` of the span `b`.
+void add_link(const SpanRow& row, const std::byte* a, const std::byte* b, int start, float* x) {
   const GroupFormat& format = row.format;
   const bool has_subs = format.sub_block != 0;
-  const int quads = (has_subs ? format.sub_block : format.slice_depth()) / kQuad;
   PanelSums products{}, offsets{};
-  const std::byte* values = a;
-  const std::byte* slice = b;
-  for (int index = 0; index < format.slices(); ++index) {
-    for (int sub = 0; sub < std::max(format.sub_blocks_per_slice(), 1); ++sub) {
-      PanelSums sums{};
-      int32_t total = 0;
-      for (int i = 0; i < quads; ++i)
-        total += add_quad(format, values, slice, sub * quads + i, sums);
-      for (int j = 0; j < kPanelColumns; ++j) {
-        const int z = format.has_zero_points ? load<uint8_t>(b + format.zero_points_offset() + j)
-                                             : format.zero_point;
-        products[j] +=
-            (has_subs ? load_sub_scale(format, slice, sub, j) : 1) * (sums[j] - z * total);
-        if (!format.has_offsets) continue;
-        offsets[j] += (has_subs ? load_sub_offset(format, slice, sub, j) : 1) * total;
-      }
+  for (int first = 0; first < format.link(); first += row.term_depth()) {
+    const int place = start + first;
+    const std::byte* slice = b + place / kMostSliceDepth * format.slice_bytes();
+    const int sub = has_subs ? place % kMostSliceDepth / format.sub_block : 0;
+    PanelSums sums{};
+    int32_t total = 0;
+    for (int i = 0; i < row.term_depth(); i += kQuad) {
+      total += add_quad(row, a, first + i, b, place + i, sums);
     }
-    values += row.slice_bytes();
-    slice += format.slice_bytes();
+    for (int j = 0; j < kPanelColumns; ++j) {
+      const int z = format.has_zero_points ? load<uint8_t>(b + format.zero_points_offset() + j)
+                                           : format.zero_point;
+      products[j] += (has_subs ? load_sub_scale(format, slice, sub, j) : 1) * (sums[j] - z * total);
+      if (!format.has_offsets) continue;
+      offsets[j] += (has_subs ? load_sub_offset(format, slice, sub, j) : 1) * total;
+    }
   }
   const auto a_scale = load<float>(a + row.scale_offset());
   for (int j = 0; j < kPanelColumns; ++j) {
@@ -82,8 +94,11 @@ void multiply(const KernelArgs* args) {
           factors.b + (piece.column + first) / kPanelColumns * factors.panel_stride;
       auto x = load<std::array<float, kPanelColumns>>(lanes.bits + first);
       vectorized([&, row] {
-        for (int64_t i = 0; i < factors.depth; ++i) {
-          add_span(row, a + i * row.span_bytes(), b + i * row.format.span_bytes(), x.data());
+        for (int64_t i = 0; i < factors.depth; ++i, b += row.format.span_bytes()) {
+          for (int start = 0; start < row.format.span(); start += row.format.link()) {
+            add_link(row, a, b, start, x.data());
+            a += row.link_bytes();
+          }
         }
       });
       store(lanes.bits + first, x);
@@ -103,7 +118,8 @@ extern constexpr KernelFamily kPortableGrouped{.name = "portable_grouped",
                                                .nanoseconds = span_nanoseconds,
                                                .tile = tile,
                                                .blocks = span_blocks,
-                                               .a = kSpanRows<false>,
+                                               .a = span_row_packer<false>(),
+                                               .corrections = kSpanCorrections,
                                                .portable_kernel = multiply};
 
 }  // namespace gemm8::detail

@@ -19,9 +19,29 @@ std::string output_of(const std::string& command) {
   return text;
 }
 
+// Packed groups have a scale each, and a zero point each or none, whatever their source was.
+void forget_source_of_groups(Case& c) {
+  WeightFormat& format = c.b_format;
+  c.shortlist_from = 0;
+  c.pack_operands = c.pack_operands && c.bias;
+  if (format.gguf != nullptr) return;
+  if (format.k_group >= c.k && format.k_group % 16 != 0) format.k_group += -format.k_group & 31;
+  format.code_layout = GEMM8_CODES_BYTES;
+  format.has_biased_codes = false;
+  const KGroups groups{format.k_group, KAxis::rows};
+  c.b_scale = layout::group_matrix(c.b_scale ? c.b_scale.type : GEMM8_F32, groups, c);
+  if (c.b_zero_point || c.b_quantization.range == GEMM8_RANGE_ASYMMETRIC) {
+    c.b_zero_point = layout::group_matrix(GEMM8_S32, groups, c);
+  }
+  if (c.b_quantization.type != 0) c.b.type = std::exchange(c.b_quantization, {}).type;
+}
+
 // Without what the library is never told: the data, and how B came to be packed.
 std::string as_the_library_sees(Case c) {
-  if (c.pack_operands) {
+  if (!c.b_format) c.b_format.bits = 8;
+  if (c.b_format) {
+    forget_source_of_groups(c);
+  } else if (c.pack_operands) {
     const gemm8_range range = c.b_quantization.range;
     if (range != GEMM8_RANGE_GIVEN) c.b_scale.form = GEMM8_SCALAR;
     if (range == GEMM8_RANGE_ASYMMETRIC) c.b_zero_point.form = GEMM8_SCALAR;
