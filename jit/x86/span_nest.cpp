@@ -47,6 +47,13 @@ class SpanNest {
   Vector temporary() const { return as_.vec(spare(key_.vectors + 1)); }
   bool holds_mask() const { return spare(key_.vectors + 2) < as_.register_count; }
   Vector held_mask() const { return as_.vec(spare(key_.vectors + 2)); }
+  bool holds_high_mask() const {
+    return format_.high_plane().width > 0 && spare(key_.vectors + 3) < as_.register_count;
+  }
+  Vector held_high_mask() const { return as_.vec(spare(key_.vectors + 3)); }
+  uint32_t high_mask() const {
+    return format_.high_plane().mask() << format_.high_plane().first_bit;
+  }
   uint32_t usual_mask() const {
     return format_.bits == 8 ? 0x0F0F0F0F : format_.low_plane().mask();
   }
@@ -108,11 +115,13 @@ class SpanNest {
     as_.point_at_row(a_[0], offsetof(KernelArgs, factors.a));
     if (key_.rows > 3) as_.point_at_row(a_[1], offsetof(KernelArgs, factors.a), 3);
     start_results();
+    for (int row = 0; row < key_.rows; ++row) prefetch_output(as_, row);
     as_.mov(span_, as_.column);
     as_.shr(span_, std::countr_zero(unsigned{kPanelColumns}));
     as_.imul(span_, b_stride_);
     as_.add(span_, as_.arg(offsetof(KernelArgs, factors.b)));
     if (holds_mask()) as_.vmovups(held_mask(), as_.constant(usual_mask()));
+    if (holds_high_mask()) as_.vmovups(held_high_mask(), as_.constant(high_mask()));
     Label next;
     as_.mov(spans_left_, as_.arg(offsetof(KernelArgs, factors.depth)));
     as_.L(next);
@@ -280,7 +289,10 @@ class SpanNest {
       constexpr uint8_t kFirstOrBothOthers = 0xF8;
       load_shifted(temporary(), in_slice(vector, high.line_offset(quad), kQuad),
                    high.shift(quad) - high.first_bit);
-      const Address mask = as_.constant(high.mask() << high.first_bit);
+      const Address in_memory = as_.constant(high_mask());
+      const Vector held = holds_high_mask() ? held_high_mask() : temporary();
+      const Xbyak::Operand& mask =
+          holds_high_mask() ? static_cast<const Xbyak::Operand&>(held) : in_memory;
       if (is_avx512()) return as_.vpternlogd(codes, temporary(), mask, kFirstOrBothOthers);
       as_.vandps(temporary(), temporary(), mask);
       as_.vorps(codes, codes, temporary());

@@ -139,13 +139,17 @@ void pack_span_rows(const Chunk& chunk, const ChunkTarget& target, bool sums_in_
   }
 }
 
-// The block of A stays in L2 while strips of B pass. Each block of K and of columns quantizes A
-// again, so K is cut only where the rows would otherwise be few.
+// The block of A stays in L2, beside a strip of B that its tiles share. Each block of K and of
+// columns quantizes A again, so K is cut only where the rows would be few or the strip too long.
 Blocks span_blocks(const Shape& shape, const Machine& machine) {
-  constexpr int64_t kWantedRows = 96;
-  const int64_t room = machine.l2_bytes / tuning::kL2ShareOfA;
-  const int64_t depth = std::min(room / std::min(shape.m, kWantedRows),
-                                 shape.is_packed() ? room : tuning::kMostBlockDepth / 2);
+  constexpr int64_t kWantedRows = 48, kRowsOfOneTile = 6;
+  const int64_t room = machine.l2_bytes / tuning::kL2ShareOfA * kMostSpan /
+                       SpanRow{shape.groups, true}.bytes_before(kMostSpan);
+  int64_t depth = room / std::min(shape.m, kWantedRows);
+  if (shape.m > kRowsOfOneTile || !shape.is_packed()) {
+    const int64_t strip_bits = int64_t{kStripColumns} * shape.groups.bits;
+    depth = std::min(depth, machine.l2_bytes / tuning::kL2ShareOfB * 8 / strip_bits);
+  }
   const int64_t k = even_block(shape.k, fit(depth, kMostSpan, depth), kMostSpan);
   const int64_t rows = std::min(room / std::max<int64_t>(k, kMostSpan), tuning::kMostBlockRows);
   int64_t columns =
