@@ -72,7 +72,10 @@ inline void BlockProduct::multiply(const Region& block, int64_t first, int64_t d
 void BlockProduct::run(const Region& block, int64_t first, int64_t depth, const View& sums) {
   const Kernels& kernels = job_.kernels;
   args_.operands[kC] = args_.operands[kPartialSums] = operand_arg(sums);
-  if (first + depth < job_.shape.k) return multiply(block, first, depth, sums, kernels.partial);
+  if (first + depth < job_.shape.k) {
+    input_.bind(args_.operands.data());  // a family may apply A's zero points as it multiplies
+    return multiply(block, first, depth, sums, kernels.partial);
+  }
 
   const BlockOperands operands(job_, member_, block, scratch_, args_);
   input_.bind(args_.operands.data());
