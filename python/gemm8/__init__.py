@@ -7,7 +7,15 @@ from . import _core, ops
 from ._convolution import ConvolutionOptions, PackedFilter, conv1d, conv2d, conv3d, pack_filter
 from ._core import FormatError
 from ._elementwise import elementwise
-from ._formats import pack_awq, pack_gguf, pack_gptq, pack_matmul_nbits
+from ._formats import (
+    pack_awq,
+    pack_gguf,
+    pack_gptq,
+    pack_matmul_nbits,
+    to_awq,
+    to_gptq,
+    to_matmul_nbits,
+)
 from ._linear import Linear
 from ._matmul import matmul
 from ._options import Options
@@ -42,6 +50,9 @@ __all__ = [
     "pack_matmul_nbits",
     "set_max_isa",
     "set_num_threads",
+    "to_awq",
+    "to_gptq",
+    "to_matmul_nbits",
 ]
 
 if not TYPE_CHECKING:  # a checker would take any misspelt name for valid

@@ -1,6 +1,6 @@
 """The native module. It reads uint16 as bfloat16. Only dense_tensor takes tensors."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
@@ -17,6 +17,9 @@ _Scaling: TypeAlias = tuple[_Operand, _Operand]
 _Quantization: TypeAlias = tuple[int, int, int, int]
 # k_group, bits, the group of each row
 _Groups: TypeAlias = tuple[int, int, _Operand]
+# k, n, the layout, the stride of a column in DENSE, whether the codes are biased s8
+_Codes: TypeAlias = tuple[int, int, int, int, bool]
+_Memory: TypeAlias = Callable[[int], _Array] | None
 # ISA, threads
 _Execution: TypeAlias = tuple[int, int]
 # size, kernel, stride, dilation, padding before and after
@@ -29,6 +32,8 @@ class FormatError(ValueError): ...
 class Packed:
     def info(self) -> tuple[int, int, int, int, int]: ...  # count, k, n, type, bytes
     def groups(self) -> tuple[int, int, str]: ...  # k_group, bits, GGUF type
+    def group_arrays(self) -> tuple[int, bool]: ...  # the scales' type, any zero points
+    def unpack_groups(self, scales: _Array, zero_points: _Array, row_groups: _Array, /) -> None: ...
     def unpack_gguf(self, dense: _Array, /) -> None: ...
     def column_sums(self) -> _Operand: ...
     def scales(self) -> _Operand: ...
@@ -40,6 +45,7 @@ class Packed:
     def serialize(self) -> bytes: ...
 
 def pack(
+    memory: _Memory,
     b: _Array,
     quantization: _Quantization,
     scaling: _Scaling,
@@ -48,7 +54,16 @@ def pack(
     groups: _Groups,
     /,
 ) -> Packed: ...
-def pack_gguf(tensor: _Array, type: str, k: int, bias: _Operand, /) -> Packed: ...
+def pack_codes(
+    memory: _Memory,
+    data: _Array,
+    codes: _Codes,
+    scaling: _Scaling,
+    bias: _Operand,
+    groups: _Groups,
+    /,
+) -> Packed: ...
+def pack_gguf(memory: _Memory, tensor: _Array, type: str, k: int, bias: _Operand, /) -> Packed: ...
 def gguf_block(type: str, /) -> tuple[int, int]: ...  # weights, bytes
 def load(path: str | bytes, /) -> Packed: ...
 def borrow(image: _Array, /) -> Packed: ...
@@ -62,6 +77,7 @@ def matmul(
     a_quantization: _Quantization,
     propagate_nan: bool,
     a_scaling: _Scaling,
+    a_group: int,
     b_scaling: _Scaling,
     epilogue: _Epilogue,
     execution: _Execution,

@@ -1,5 +1,6 @@
 """The matrix product."""
 
+import operator
 from typing import Any, Unpack, cast
 
 import numpy as np
@@ -51,6 +52,7 @@ def matmul(
     b_zero_point: "Operand | None" = None,
     a_quantization: Quantization | None = None,
     propagate_nan: bool = False,
+    a_group_size: int | None = None,
     **options: Unpack[Options],
 ) -> ArrayT:
     """((a - a_zero_point) @ (b - b_zero_point)) * (a_scale * b_scale), then the epilogue.
@@ -64,9 +66,13 @@ def matmul(
     b_scale, b_zero_point: one value, or one per column, of shape (n,) or (..., 1, n).
     propagate_nan: whether a row of a float a that holds NaN or an infinity gives NaN. By default
         NaN counts as 0 and an infinity saturates.
+    a_group_size: for integers. a_scale and a_zero_point then broadcast against (..., m, groups),
+        with a value for every so many columns of a.
     options: see gemm8.Options.
     """
     left = view(a, "a")
+    if a_group_size is not None and not 0 < operator.index(a_group_size) < 2**31:
+        raise ValueError(f"a_group_size is {a_group_size}; it must be from 1 to {2**31 - 1}")
     weights = b if isinstance(b, Packed) else view(b, "b")
     quantization = quantization_fields(a_quantization, "a_quantization")
     if not isinstance(weights, Packed) and weights.dtype not in INTEGERS:
@@ -94,6 +100,7 @@ def matmul(
     per_column = b_scale, b_zero_point, *map(options.get, ("offset", "c_scale", "c_zero_point"))
     is_tall = (
         left.ndim > 2
+        and a_group_size is None
         and len(weights.shape) == 2
         and (a_quantization is None or a_quantization.per == "row" or a_scale is not None)
         and all(np.ndim(cast(Any, operand)) <= 1 for operand in per_column)
@@ -124,7 +131,8 @@ def matmul(
         left.shape[-1],
         quantization,
         bool(propagate_nan),
-        call.scaling(a_scale, a_zero_point, "a_", arrange_rows),
+        call.scaling(a_scale, a_zero_point, "a_", np.asarray if a_group_size else arrange_rows),
+        int(a_group_size or 0),
         call.scaling(b_scale, b_zero_point, "b_", np.asarray),
         call.epilogue(arrange),
         call.execution,

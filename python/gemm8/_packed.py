@@ -2,15 +2,32 @@
 
 import operator
 import os
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from . import _core
-from ._arrays import F32, S32, Array, DType, Operand, View, operand_view, readable, view
+from ._arrays import (
+    BF16,
+    F16,
+    F32,
+    S32,
+    Array,
+    DType,
+    Operand,
+    View,
+    operand_view,
+    readable,
+    view,
+    wrap,
+)
 from ._quantization import BYTE_TYPES, Quantization, fields_for
 
 Path: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
+Into: TypeAlias = "Array | Callable[[int], Array] | None"
+
+_SCALE_TYPES = {4: F32, 5: BF16, 6: F16}  # by gemm8_type
 
 
 class Packed:
@@ -60,13 +77,23 @@ class Packed:
     def scales(self) -> View | None:
         """One for each column, read-only, as are the zero points and the bias.
 
-        Grouped weights give None for their scales and zero points.
+        Grouped weights give copies of their scales and zero points, with a row for each group.
+        Those of a GGUF tensor are only in to_gguf().
         """
+        if self._group_size and not self._gguf_type:
+            return self._groups()[0]
         return self._per_column(self._handle.scales())
 
     @property
     def zero_points(self) -> View | None:
+        if self._handle.group_arrays()[1]:
+            return self._groups()[1]
         return self._per_column(self._handle.zero_points())
+
+    @property
+    def row_groups(self) -> View | None:
+        """The group of each of the k rows, for grouped weights that are not from GGUF."""
+        return self._groups()[2] if self._group_size and not self._gguf_type else None
 
     @property
     def bias(self) -> View | None:
@@ -137,6 +164,14 @@ class Packed:
     def _per_column(self, values: View | None) -> View | None:
         return values if values is None or len(self._shape) == 3 else values[0]
 
+    def _groups(self) -> tuple[View, View, View]:
+        *batch, k, n = self._shape
+        shape = *batch, -(-k // self._group_size), n
+        scales = np.empty(shape, _SCALE_TYPES[self._handle.group_arrays()[0]])
+        zero_points, row_groups = np.empty(shape, S32), np.empty(k, S32)
+        self._handle.unpack_groups(scales, zero_points, row_groups)
+        return wrap(scales, None), zero_points, row_groups
+
     def _unpacked(self, dtype: DType) -> View:
         result = np.empty(self._shape, dtype)
         self._handle.unpack(result)
@@ -153,7 +188,30 @@ def packed_operand(value: "Operand | None", name: str, integral: bool = False) -
     return readable(operand_view(value, name, integral), as_operand=True)
 
 
-def _group_fields(
+class _Memory:
+    """Gives the caller's array to the native module, which keeps this alive with the weights."""
+
+    def __init__(self, into: "Array | Callable[[int], Array]", sources: tuple[View | None, ...]):
+        self._into, self._sources = into, sources
+
+    def __call__(self, size: int) -> View:
+        self._array = view(self._into(size) if callable(self._into) else self._into, "into")
+        flags = self._array.flags
+        if self._array.dtype != np.uint8 or self._array.ndim != 1 or not flags.c_contiguous:
+            raise TypeError("into must be a contiguous vector of uint8")
+        if not flags.writeable:
+            raise ValueError("into is read-only")
+        sources, self._sources = self._sources, ()
+        if any(x is not None and np.may_share_memory(x, self._array[:size]) for x in sources):
+            raise ValueError("into overlaps what is being packed")
+        return self._array
+
+
+def memory_of(into: Into, *sources: View | None) -> _Memory | None:
+    return None if into is None else _Memory(into, sources)
+
+
+def group_fields(
     k: int, group_size: int | None, bits: int, row_groups: "Operand | None"
 ) -> tuple[int, int, View | None]:
     if group_size is not None and not 0 < operator.index(group_size) < 2**31:
@@ -181,6 +239,7 @@ def pack(
     group_size: int | None = None,
     bits: int = 8,
     row_groups: "Operand | None" = None,
+    into: Into = None,
 ) -> Packed:
     """Packs weights of shape (k, n) or (count, k, n). For (n, k) weights pass `w.T`.
 
@@ -193,17 +252,23 @@ def pack(
     With group_size, each column has a scale and a zero point for every so many rows, of shape
     (groups, n) if they are given, and the weights may have 2, 4 or 8 bits. row_groups names the
     group of each row, where the groups do not follow one another.
+
+    into: memory for the result, which then keeps it alive: a vector of uint8 that starts at a
+        multiple of 64 bytes, or a function that gives one for a size. It gets what save() writes.
     """
     matrices = view(b, "b")
     if matrices.ndim not in (2, 3) or (matrices.ndim == 3 and len(matrices) == 0):
         raise ValueError(f"b has shape {matrices.shape}; it must be (k, n) or (count > 0, k, n)")
     default = Quantization("symmetric", "tensor" if group_size else "column")
+    scaling = packed_operand(scale, "scale"), packed_operand(zero_point, "zero_point", True)
+    biases = packed_operand(bias, "bias")
     handle = _core.pack(
+        memory_of(into, matrices, *scaling, biases),
         readable(matrices if matrices.ndim == 3 else matrices[np.newaxis]),
         fields_for(matrices, quantization, scale, zero_point, "", default),
-        (packed_operand(scale, "scale"), packed_operand(zero_point, "zero_point", True)),
-        packed_operand(bias, "bias"),
+        scaling,
+        biases,
         bool(refuse_nan),
-        _group_fields(matrices.shape[-2], group_size, bits, row_groups),
+        group_fields(matrices.shape[-2], group_size, bits, row_groups),
     )
     return Packed(handle, is_batch=matrices.ndim == 3)

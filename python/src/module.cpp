@@ -60,8 +60,8 @@ void run(Call& call, Views& views, const Epilogue& epilogue, const Execution& ex
 
 void matmul(const Input& a, const OptionalInput& b, const Packed* packed_b, const Output& c,
             int64_t k, const Quantization& a_quantization, bool propagate_nan,
-            const Scaling& a_scaling, const Scaling& b_scaling, const Epilogue& epilogue,
-            const Execution& execution) {
+            const Scaling& a_scaling, int64_t a_group, const Scaling& b_scaling,
+            const Epilogue& epilogue, const Execution& execution) {
   Views views(shape_of(c));
   const int64_t m = views.rows();
   const int64_t n = views.columns();
@@ -75,7 +75,14 @@ void matmul(const Input& a, const OptionalInput& b, const Packed* packed_b, cons
   call.batch_dims = views.batch_dims();
   call.a_quantization = quantization_of(a_quantization);
   call.propagate_nan = propagate_nan ? 1 : 0;
-  set_scaling(views, a_scaling, "a_", call.a_scale, call.a_zero_point);
+  Shape groups = shape_of(c);
+  groups.back() = a_group > 0 ? (k + a_group - 1) / a_group : n;
+  Views of_groups(groups);
+  set_scaling(of_groups, a_scaling, "a_", call.a_scale, call.a_zero_point);
+  for (gemm8_operand* operand : {&call.a_scale, &call.a_zero_point}) {
+    if (operand->form == GEMM8_MATRIX || operand->form == GEMM8_PER_COLUMN)
+      operand->k_group = a_group;
+  }
   set_scaling(views, b_scaling, "b_", call.b_scale, call.b_zero_point);
   run(call, views, epilogue, execution);
 }
@@ -205,9 +212,39 @@ using Indices = nb::ndarray<const int32_t, nb::c_contig, nb::device::cpu>;
 // k_group, bits, and the group of each of the k rows.
 using Groups = std::tuple<int64_t, int64_t, std::optional<Indices>>;
 
+using Memory = nb::ndarray<uint8_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+
+// `memory` is None, or gives the place for a number of bytes. The binding keeps it alive.
+Packed pack_in(const nb::object& memory, const gemm8_pack_desc& desc) {
+  if (memory.is_none()) {
+    const WithoutGil unlocked;
+    return Packed(desc);
+  }
+  size_t bytes = 0;
+  throw_on_error(gemm8_pack_size(&desc, &bytes));
+  const auto place = nb::cast<Memory>(memory(bytes), false);
+  const WithoutGil unlocked;
+  return Packed::pack_into(desc, place.data(), place.size());
+}
+
+// For a descriptor that has its sizes and its b.
+Packed pack_with(gemm8_pack_desc& desc, const Scaling& scaling, const OptionalInput& bias,
+                 const Groups& groups, const nb::object& memory) {
+  const auto& [k_group, bits, row_groups] = groups;
+  desc.k_group = k_group;
+  desc.bits = bits;
+  desc.row_groups = row_groups ? row_groups->data() : nullptr;
+  Views of_groups({desc.count, k_group > 0 ? (desc.k + k_group - 1) / k_group : 1, desc.n});
+  set_scaling(of_groups, scaling, "", desc.scale, desc.zero_point);
+  Views of_columns({desc.count, 1, desc.n});
+  desc.bias = of_columns.operand(bias, "bias");
+  return pack_in(memory, desc);
+}
+
 // b is count x k x n.
-Packed pack(const Input& b, const Quantization& quantization, const Scaling& scaling,
-            const OptionalInput& bias, bool refuse_nan, const Groups& groups) {
+Packed pack(const nb::object& memory, const Input& b, const Quantization& quantization,
+            const Scaling& scaling, const OptionalInput& bias, bool refuse_nan,
+            const Groups& groups) {
   const Shape shape = shape_of(b);
   Sized<gemm8_pack_desc> desc;
   desc.count = shape.at(0);
@@ -216,20 +253,29 @@ Packed pack(const Input& b, const Quantization& quantization, const Scaling& sca
   Views views({desc.count, 1, desc.n});
   desc.b = views.matrix(b, desc.k, desc.n, "b");
   desc.quantization = quantization_of(quantization);
-  const auto& [k_group, bits, row_groups] = groups;
-  desc.k_group = k_group;
-  desc.bits = bits;
-  desc.row_groups = row_groups ? row_groups->data() : nullptr;
-  Views of_groups({desc.count, k_group > 0 ? (desc.k + k_group - 1) / k_group : 1, desc.n});
-  set_scaling(of_groups, scaling, "", desc.scale, desc.zero_point);
-  desc.bias = views.operand(bias, "bias");
   desc.refuse_nan = refuse_nan ? 1 : 0;
-  const WithoutGil unlocked;
-  return Packed(desc);
+  return pack_with(desc, scaling, bias, groups, memory);
+}
+
+// k, n, the layout, the stride of a column in DENSE, and whether the codes are biased s8.
+using Codes = std::tuple<int64_t, int64_t, gemm8_code_layout, int64_t, bool>;
+
+// The package passes a dense array that holds all those codes.
+Packed pack_codes(const nb::object& memory, const Input& data, const Codes& codes,
+                  const Scaling& scaling, const OptionalInput& bias, const Groups& groups) {
+  const auto [k, n, layout, col_stride, is_biased] = codes;
+  Sized<gemm8_pack_desc> desc;
+  desc.count = 1;
+  desc.k = k;
+  desc.n = n;
+  desc.b = {data.data(), is_biased ? GEMM8_S8 : GEMM8_U8, col_stride > 0 ? 1 : 0, col_stride};
+  desc.code_layout = layout;
+  desc.biased_codes = is_biased ? 1 : 0;
+  return pack_with(desc, scaling, bias, groups, memory);
 }
 
 // The package passes a dense tensor, of count x n rows.
-Packed pack_gguf(const Input& tensor, const std::string& type, int64_t k,
+Packed pack_gguf(const nb::object& memory, const Input& tensor, const std::string& type, int64_t k,
                  const OptionalInput& bias) {
   Sized<gemm8_pack_desc> desc;
   desc.count = shape_of(tensor).at(0);
@@ -238,10 +284,7 @@ Packed pack_gguf(const Input& tensor, const std::string& type, int64_t k,
   desc.b.data = tensor.data();
   desc.gguf_type = type.c_str();
   desc.gguf_bytes = tensor.nbytes();
-  Views views({desc.count, 1, desc.n});
-  desc.bias = views.operand(bias, "bias");
-  const WithoutGil unlocked;
-  return Packed(desc);
+  return pack_with(desc, {}, bias, {}, memory);
 }
 
 // The weights and the bytes of one block.
@@ -258,6 +301,15 @@ void unpack(const Packed& packed, const Output& out) {
   const gemm8_output output = views.output(out);
   const WithoutGil unlocked;
   packed.unpack(output);
+}
+
+// The package passes arrays of count x groups x n, and one of k values.
+void unpack_groups(const Packed& packed, const Output& scales, const Output& zero_points,
+                   const Output& row_groups) {
+  Views views(shape_of(scales));
+  const gemm8_output to_scales = views.output(scales), to_zero_points = views.output(zero_points);
+  const WithoutGil unlocked;
+  packed.unpack_groups(&to_scales, &to_zero_points, static_cast<int32_t*>(row_groups.data()));
 }
 
 // A read-only count x n view, which the binding ties to the life of the weights.
@@ -349,6 +401,12 @@ void bind_packed(nb::module_& module) {
              return std::tuple(info.k_group, info.bits,
                                std::string(info.gguf_type != nullptr ? info.gguf_type : ""));
            })
+      .def("group_arrays",
+           [](const Packed& packed) {
+             const gemm8_packed_info info = packed.info();
+             return std::tuple(info.group_scale_type, info.has_group_zero_points != 0);
+           })
+      .def("unpack_groups", unpack_groups)
       .def("unpack_gguf",
            [](const Packed& packed, const Output& dense) {
              const WithoutGil unlocked;
@@ -369,8 +427,12 @@ void bind_packed(nb::module_& module) {
         const std::vector<std::byte> bytes = packed.serialize();
         return nb::bytes(bytes.data(), bytes.size());
       });
-  module.def("pack", pack, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg());
-  module.def("pack_gguf", pack_gguf, nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
+  const auto given = nb::arg();
+  const auto optional = nb::arg().none();
+  const nb::keep_alive<0, 1> memory;
+  module.def("pack", pack, optional, given, given, given, optional, given, given, memory);
+  module.def("pack_codes", pack_codes, optional, given, given, given, optional, given, memory);
+  module.def("pack_gguf", pack_gguf, optional, given, given, given, optional, memory);
   module.def("gguf_block", gguf_block);
   module.def("load", load);
   module.def("borrow", borrow, nb::arg().noconvert(), nb::keep_alive<0, 1>());
@@ -391,7 +453,7 @@ void bind(nb::module_& module) {
   const auto given = nb::arg();
   const auto optional = nb::arg().none();
   module.def("matmul", matmul, given, optional, optional, given, given, given, given, given, given,
-             given, given);
+             given, given, given);
   module.def("convolution", convolution, given, given, optional, optional, given, given, given,
              given, given, given, given);
   module.def("convolution_output_size", convolution_output_size);

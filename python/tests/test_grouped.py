@@ -1,5 +1,7 @@
 """Weights with scales along K, beside the libraries whose formats they are."""
 
+import gc
+import mmap
 import pickle
 
 import gguf
@@ -135,6 +137,14 @@ def test_matmul_nbits_has_the_weights_that_onnx_runtime_finds(bits, has_zero_poi
     np.testing.assert_array_equal(packed.dequantize(), weights)
     np.testing.assert_array_equal(gemm8.matmul(np.eye(k, dtype=np.int8), packed), weights)
 
+    b, scales, zero_points = gemm8.to_matmul_nbits(packed)
+    used = k * bits // 8
+    np.testing.assert_array_equal(b.reshape(n, -1)[:, :used], inputs["b"].reshape(n, -1)[:, :used])
+    np.testing.assert_array_equal(scales, inputs["scales"], strict=True)
+    assert (zero_points is not None) == has_zero_points
+    again = gemm8.pack_matmul_nbits(b, scales, zero_points, k=k, bits=bits, block_size=block_size)
+    assert again.to_bytes() == packed.to_bytes()
+
 
 def test_matmul_nbits_takes_only_whole_float_zero_points_and_fitting_shapes():
     b, scales = np.full((1, 3, 16), 0x44, np.uint8), np.ones(3, np.float32)
@@ -159,6 +169,63 @@ def test_gptq(bits, is_scattered):
     np.testing.assert_array_equal(packed.dequantize(), weights)
     np.testing.assert_array_equal(packed.unpack(), codes)
     np.testing.assert_array_equal(gemm8.matmul(np.eye(160, dtype=np.int8), packed), weights)
+    for got, given in zip(gemm8.to_gptq(packed), (qweight, qzeros, scales, g_idx), strict=True):
+        np.testing.assert_array_equal(got, given)
+
+
+def test_awq_comes_back_bit_for_bit_and_converts():
+    rng = np.random.default_rng(6)
+    qweight, qzeros = (rng.integers(-(2**31), 2**31, (rows, 5), np.int32) for rows in (96, 3))
+    scales = rng.standard_normal((3, 40)).astype(np.float16)
+    packed = gemm8.pack_awq(qweight, qzeros, scales, group_size=32)
+    for got, given in zip(gemm8.to_awq(packed), (qweight, qzeros, scales), strict=True):
+        np.testing.assert_array_equal(got, given, strict=True)
+    assert gemm8.pack_gptq(*gemm8.to_gptq(packed), group_size=32).to_bytes() == packed.to_bytes()
+
+
+def test_plain_groups_come_back_and_a_format_refuses_what_it_cannot_hold():
+    rng = np.random.default_rng(7)
+    codes, zeros = rng.integers(-8, 8, (64, 8), np.int8), rng.integers(8, 99, (2, 8))
+    scales, order = rng.random((2, 8), np.float32), np.arange(64) % 2
+    packed = gemm8.pack(
+        codes, scale=scales, zero_point=zeros, group_size=32, bits=4, row_groups=order
+    )
+    got = packed.unpack(), packed.scales, packed.zero_points, packed.row_groups
+    for values, given in zip(got, (codes, scales, zeros, order), strict=True):
+        np.testing.assert_array_equal(values, given)
+    with pytest.raises(ValueError, match="row_groups"):
+        gemm8.to_awq(packed)
+    with pytest.raises(ValueError, match="do not fit"):
+        gemm8.to_gptq(packed)
+    with pytest.raises(ValueError, match="integers in groups"):
+        gemm8.to_matmul_nbits(gemm8.pack(codes))
+
+
+def test_weights_go_into_the_callers_memory_and_keep_it_alive():
+    data, weights = random_tensor("Q4_K", 5, 256)
+    packed = gemm8.pack_gguf(data, "Q4_K", into=lambda n: np.frombuffer(mmap.mmap(-1, n), np.uint8))
+    gc.collect()
+    np.testing.assert_array_equal(packed.dequantize(), weights.T)
+    memory = np.frombuffer(mmap.mmap(-1, 1 << 16), np.uint8)
+    plain = gemm8.pack(data, into=memory)
+    assert memory[: plain.nbytes].tobytes() == gemm8.pack(data).to_bytes()
+    with pytest.raises(ValueError, match="multiple of 64"):
+        gemm8.pack(data, into=memory[1:])
+    with pytest.raises(ValueError, match=str(plain.nbytes)):
+        gemm8.pack(data, into=memory[:64])
+    with pytest.raises(ValueError, match="overlaps"):
+        gemm8.pack(memory[:64].reshape(8, 8), into=memory)
+
+
+@pytest.mark.parametrize("b_group_size", [None, 16, 64])
+def test_bytes_with_scales_and_zero_points_along_k(b_group_size):
+    rng = np.random.default_rng(8)
+    a, b = rng.integers(0, 256, (2, 5, 80), np.uint8), rng.integers(-8, 8, (80, 7), np.int8)
+    scales, zeros = 2.0 ** rng.integers(-2, 2, (2, 5, 3)), rng.integers(0, 256, (5, 3))
+    weights = gemm8.pack(b, scale=1.0, group_size=b_group_size) if b_group_size else b
+    y = gemm8.matmul(a, weights, a_scale=scales, a_zero_point=zeros, a_group_size=32)
+    group = np.arange(80) // 32
+    np.testing.assert_array_equal(y, ((a - zeros[:, group]) * scales[..., group]) @ b)
 
 
 def test_the_order_of_columns_in_an_awq_word():
