@@ -27,7 +27,9 @@ def draw(run: Json, results: Results, path: Path) -> None:
     shown = [
         (suite, rows, suite.targets[0].data)
         for suite, rows in results
-        if suite.targets and suite.peers and suite.targets[0].against not in ("baseline", "one_thread")
+        if suite.targets
+        and suite.peers
+        and suite.targets[0].against not in ("baseline", "one_thread")
     ]
     mpl.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "gemm8", "font.size": 10})
     figure = Figure(figsize=(9.5, 1.5 + 0.95 * len(shown)), layout="constrained")
