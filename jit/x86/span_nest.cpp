@@ -218,10 +218,11 @@ class SpanNest {
     });
   }
 
+  // Only into L2: on Zen 4, prefetching into L1 halves the rate from memory.
   void prefetch(int bytes) {
     for (int vector = 0; vector < key_.vectors; vector += kPanelColumns / as_.lanes) {
       for (int offset = 0; offset < bytes; offset += kLineBytes) {
-        as_.prefetcht0(in_slice(vector, kPrefetchBytes + offset, 0));
+        as_.prefetcht1(in_slice(vector, kPrefetchBytes + offset, 0));
       }
     }
   }
@@ -391,21 +392,28 @@ class SpanNest {
     });
   }
 
+  // The t that goes with a term of the link.
+  void load_sub_offsets(const Vector& to, int vector, int term) {
+    const int slice = term / row_.terms_per_slice();
+    const int offset = slice * format_.slice_bytes() +
+                       format_.sub_offsets_offset(sub_block_of(term % row_.terms_per_slice()));
+    as_.vpmovzxbd(to, in_slice(vector, offset - b_passed(), 1));
+    if (format_.shares_sub_bytes) as_.vpsrld(to, to, 4);
+  }
+
   void add_offsets() {
     start_sums(format_.sub_block == 0, row_.link_term_offset() - a_passed());
-    for (int slice = 0; format_.sub_block != 0 && slice < row_.slices(); ++slice) {
-      for (int term = 0; term < row_.terms_per_slice(); ++term) {
-        const int in_b =
-            slice * format_.slice_bytes() + format_.sub_offsets_offset(sub_block_of(term));
-        for_each_vector([&](int vector) {
-          as_.vpmovzxbd(of_b(vector), in_slice(vector, in_b - b_passed(), 1));
-          if (format_.shares_sub_bytes) as_.vpsrld(of_b(vector), of_b(vector), 4);
-        });
-        const int offset = slice * row_.slice_bytes() + row_.term_offset(term);
-        with_each_row(all_sums_, offset - a_passed(), [&](const Accumulator& sum) {
-          as_.add_word_products(sums(sum), of_b(sum.vector), of_a(), temporary());
-        });
-      }
+    for (int term = 0; format_.sub_block != 0 && term < row_.terms(); term += 2) {
+      for_each_vector([&](int vector) {
+        load_sub_offsets(of_b(vector), vector, term);
+        if (!row_.pairs_terms()) return;
+        load_sub_offsets(temporary(), vector, term + 1);
+        as_.vpslld(temporary(), temporary(), 16);
+        as_.vorps(of_b(vector), of_b(vector), temporary());
+      });
+      with_each_row(all_sums_, row_.offset_of_term(term) - a_passed(), [&](const Accumulator& sum) {
+        as_.add_word_products(sums(sum), of_b(sum.vector), of_a(), temporary());
+      });
     }
     subtract_zero_points();
     for_each_vector([&](int vector) { load_scales(vector, format_.offsets_offset()); });

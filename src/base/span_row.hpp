@@ -6,10 +6,15 @@
 // of the first two values of each quad, and the same of the last two. They take the halves of a
 // byte apart, so there z is z / 16.
 //
+// Where terms are only multiplied by offsets, each even one of a link has the next in its high
+// half.
+//
 // A zero point of A needs the sums of B's weights. A kernel gets them by multiplying a row of ones,
 // which are zeros past the end of K. So each link is then followed by such a link, which has the
 // zero point (s32) in the place of its scale.
 #pragma once
+
+#include <cstring>
 
 #include "src/base/group_format.hpp"
 
@@ -42,11 +47,24 @@ struct SpanRow {
   constexpr int value_offset(int k) const {
     return k / kMostSliceDepth * slice_bytes() + k % kMostSliceDepth;
   }
+  constexpr int terms() const { return slices() * terms_per_slice(); }
+  constexpr int offset_of_term(int index) const {
+    return terms_per_slice() == 2 ? index / 2 * slice_bytes() + term_offset(index % 2)
+                                  : index * slice_bytes() + term_offset(0);
+  }
+  constexpr bool pairs_terms() const { return format.has_offsets && terms() > 1; }
   constexpr int scale_offset() const { return slices() * slice_bytes(); }
   constexpr int link_term_offset() const { return scale_offset() + 4; }
   constexpr int ones_offset() const { return link_term_offset() + 4; }
   constexpr int zero_point_offset() const { return ones_offset() + scale_offset(); }
   constexpr int link_bytes() const { return ones_offset() * (format.a_has_zero_points ? 2 : 1); }
+
+  // The last step in writing a link.
+  void pair_terms(std::byte* link) const {
+    for (int index = 0; pairs_terms() && index < terms(); index += 2) {
+      std::memcpy(link + offset_of_term(index) + 2, link + offset_of_term(index + 1), 2);
+    }
+  }
 
   // `k` begins a link.
   constexpr int64_t bytes_before(int64_t k) const {

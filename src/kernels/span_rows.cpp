@@ -60,6 +60,7 @@ void write_link(const SpanRow& row, const int8_t* bytes, float scale, std::byte*
   }
   store(to + row.scale_offset(), scale);
   store(to + row.link_term_offset(), row.term_factor() * total);
+  row.pair_terms(to);
 }
 
 // Up to kMostSpan values of one row of a chunk.

@@ -49,8 +49,8 @@ void CodeReader::read_columns(int64_t first_row, int rows, int64_t first_column,
                               Quads& quads) const {
   constexpr int kQuadsPerWord = 8 / kWidth;
   const std::byte* from = data_ + (row_bit(first_row) + column_bit(first_column)) / 8;
-  const int64_t stride = column_step_ / 8;
-  for (int quad = 0; quad < rows / kQuad; quad += kQuadsPerWord, from += 4) {
+  const int64_t stride = column_bit(1) / 8, word_step = (row_bit(32 / kWidth) - row_bit(0)) / 8;
+  for (int quad = 0; quad < rows / kQuad; quad += kQuadsPerWord, from += word_step) {
     Line words;
     for (int j = 0; j < kPanelColumns; ++j) words[j] = load<uint32_t>(from + j * stride);
     for (int i = 0; i < kQuadsPerWord; ++i) {
@@ -102,11 +102,12 @@ void CodeReader::read(int64_t first_row, int rows, int64_t first_column, int col
   const bool is_whole = columns == kPanelColumns && rows * width_ % 32 == 0 && start_ % 8 == 0;
   const bool is_gptq = layout_ == GEMM8_CODES_GPTQ && start_ % 32 == 0;
   const bool by_rows = layout_ != GEMM8_CODES_GPTQ && column_step_ == width_ && row_step_ % 8 == 0;
-  const bool by_columns = layout_ <= GEMM8_CODES_DENSE && row_step_ == width_ &&
-                          column_step_ % 8 == 0 && order_ == nullptr;
+  const bool has_dense_columns =
+      layout_ <= GEMM8_CODES_DENSE && row_step_ == width_ && column_step_ % 8 == 0;
+  const bool by_columns = (is_gptq || has_dense_columns) && order_ == nullptr;
   const auto addend = static_cast<uint8_t>(addend_), mask = static_cast<uint8_t>((1 << width_) - 1);
   const uint8_t most = vectorized([&, addend, mask, rows] {
-    if (is_whole && is_gptq) {
+    if (is_whole && is_gptq && !by_columns) {
       read_rows<1>(first_row, rows, first_column, quads);
     } else if (is_whole && by_rows) {
       width_ == 8   ? read_rows<4>(first_row, rows, first_column, quads)

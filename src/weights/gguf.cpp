@@ -119,6 +119,18 @@ void convert(const Layout& layout, int sign, Span& span) {
 // Templates, so that the compiler turns each row of the table into straight code.
 template <Field kField>
 void read_field(const uint8_t* __restrict block, uint8_t* __restrict span) {
+  if constexpr (kField.run == 1 && kField.width == 1) {
+    // Each byte of a word gets a copy of the source's, keeps its own bit, and carries it to the
+    // top.
+    constexpr uint64_t kOnes = 0x0101010101010101;
+    for (int i = 0; i < kField.count; i += 8) {
+      const uint64_t own = block[kField.source + i / 8] * kOnes & 0x8040201008040201;
+      const uint64_t bits = (own + 0x7F * kOnes) >> 7 & kOnes;
+      uint8_t* to = span + kField.target + i;
+      store(to, load<uint64_t>(to) | bits << kField.first_bit);
+    }
+    return;
+  }
   for_each_run(kField, [&](int target, int source, int shift) {
     for (int i = 0; i < kField.run; ++i) {
       const int part = block[source + i] >> shift & ((1 << kField.width) - 1);

@@ -1,6 +1,8 @@
 // One span of one column of grouped weights, taken out of its panel and put back.
 #pragma once
 
+#include <utility>
+
 #include "src/base/group_format.hpp"
 #include "src/base/scalar.hpp"
 
@@ -85,11 +87,14 @@ inline void read_span(const GroupFormat& format, const std::byte* from, int colu
 }
 
 inline void write_plane(const Plane& plane, const uint8_t* codes, int depth, std::byte* column) {
+  const uint64_t mask = plane.mask() * uint64_t{0x100000001};
   for (int line = 0; line < depth * plane.width / 32; ++line) {
-    uint32_t word = 0;
-    for (int shift = 0; shift < 8; shift += plane.width, codes += kQuad) {
-      word |= (load<uint32_t>(codes) >> plane.first_bit & plane.mask()) << shift;
+    uint64_t pairs = 0;  // the even quads below, and the odd ones above
+    if (plane.width == 8) pairs = load<uint32_t>(std::exchange(codes, codes + kQuad));
+    for (int shift = 0; shift + plane.width < 8; shift += 2 * plane.width, codes += sizeof pairs) {
+      pairs |= (load<uint64_t>(codes) >> plane.first_bit & mask) << shift;
     }
+    const auto word = static_cast<uint32_t>(pairs | pairs >> 32 << plane.width);
     store(column + (plane.offset + line * kLineBytes), word);
   }
 }

@@ -22,6 +22,20 @@ struct Operands {
   ref::Quantized a;
 };
 
+// oneDNN has no reorder from 4-bit weights by columns to its own layout.
+std::vector<uint8_t> by_rows(const std::vector<uint8_t>& columns, int64_t k, int64_t n) {
+  std::vector<uint8_t> rows(columns.size());
+  for (int64_t first = 0; first < n; first += kBlock) {
+    for (int64_t i = 0; i < k; ++i) {
+      for (int64_t j = first; j < std::min(first + kBlock, n); ++j) {
+        const int64_t from = j * k + i, to = i * n + j;
+        rows[to / 2] |= (columns[from / 2] >> from % 2 * 4 & 15) << to % 2 * 4;
+      }
+    }
+  }
+  return rows;
+}
+
 Call build(const gemm8_matmul_desc& desc, const gemm8_pack_desc& tensor, const Options& options,
            bool quantizes_a) {
   PlainBlocks blocks(tensor, true);
@@ -53,7 +67,14 @@ Call build(const gemm8_matmul_desc& desc, const gemm8_pack_desc& tensor, const O
     }
   }
   builder.bind(DNNL_ARG_SRC, a, quantizes_a ? operands->a.bytes.data() : desc.a.data);
-  builder.bind_weights(b, operands->b.data(), description.weights_desc());
+  const bool turns = blocks.bits == 4 && description.weights_desc() != b;
+  if (turns) operands->b = by_rows(operands->b, desc.k, desc.n);
+  try {
+    builder.bind_weights(turns ? memory::desc(b.get_dims(), Type::s4, Tag::ab) : b,
+                         operands->b.data(), description.weights_desc());
+  } catch (const dnnl::error&) {
+    throw Unsupported("it cannot reorder these weights to its own layout");
+  }
   builder.bind(DNNL_ARG_DST, c, desc.c.data);
   const Call call = std::move(builder).finish(description);
   return {[run = call.run, operands] { run(); }, call.method};

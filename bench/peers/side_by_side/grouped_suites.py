@@ -9,6 +9,7 @@ COMMON_TYPES = {"Q4_0": 144, "Q8_0": 272, "Q4_K": 144, "Q6_K": 210}
 # Outputs and inputs of the query, key and both feed-forward layers.
 LLAMA_3_8B = [(4096, 4096), (1024, 4096), (14336, 4096), (4096, 14336)]
 QWEN3_0_6B = [(2048, 1024), (1024, 1024), (3072, 1024), (1024, 3072)]
+SMOLLM2_135M = [(576, 576), (1536, 576), (576, 1536)]  # in files, with blocks of 32
 
 
 def in_each_type(shapes: list[tuple[int, int, int]]) -> list[Case]:
@@ -21,6 +22,11 @@ def grouped_suites(beyond_caches: int) -> list[Suite]:
     prompts += [(m, *layer) for m in (128, 512) for layer in QWEN3_0_6B]
     layers = [layer for pair in zip(LLAMA_3_8B, QWEN3_0_6B, strict=True) for layer in pair]
     few = [(m, *layer) for m, layer in zip((2, 16, 3, 12, 4, 6, 8, 2), layers, strict=True)]
+    cached = in_each_type([(1, *layer) for layer in QWEN3_0_6B]) + [
+        Case(parse_work(f"1x{n}x{k}:{name}"))
+        for name in ("Q4_0", "Q5_0", "Q8_0")
+        for n, k in SMOLLM2_135M
+    ]
     streams = [
         Case(parse_work(f"1x{beyond_caches // (16 * size) // 256 * 256}x4096:{name}"))
         for name, size in COMMON_TYPES.items()
@@ -46,6 +52,7 @@ def grouped_suites(beyond_caches: int) -> list[Suite]:
             [Target("fastest", 1.3, 1.3)],
             PEERS,
         ),
+        Suite("grouped-cached", "GGUF weights in the caches, m = 1", cached, [], PEERS),
         Suite(
             "grouped-stream",
             "GGUF weights beyond the caches, m = 1",

@@ -72,6 +72,7 @@ GEMM8_AVX2 bool pack_finite_links(SpanRow row, const std::byte* values, int coun
   const __m256i factor = _mm256_set1_epi16(static_cast<int16_t>(row.term_factor()));
   const __m256i word_factor = _mm256_set1_epi16(static_cast<int16_t>(row.word_factor()));
   for (const float scale : std::span(scales, links)) {
+    std::byte* const start = to;
     __m256i total = _mm256_setzero_si256();
     for (int k = 0; k < link; k += kMostSliceDepth, to += slice_bytes) {
       const __m256i bytes = round_slice(values, _mm256_set1_ps(scale));
@@ -93,6 +94,7 @@ GEMM8_AVX2 bool pack_finite_links(SpanRow row, const std::byte* values, int coun
     store(to, scale);
     store(to + 4, _mm256_cvtsi256_si32(total));
     to += 8;
+    row.pair_terms(start);
   }
   return true;
 }
