@@ -1,7 +1,8 @@
 #include "buffer.hpp"
 
-#include <ggml-cpp.h>
+#include <sys/mman.h>
 
+#include <cstdlib>
 #include <cstring>
 #include <map>
 #include <memory>
@@ -12,8 +13,19 @@
 namespace gemm8::ggml {
 namespace {
 
+using Memory = std::unique_ptr<void, decltype(&std::free)>;
+
+// Each token reads all the weights, which is faster from huge pages. Null if there is no room.
+Memory allocate_memory(size_t size) {
+  constexpr size_t kHugePage = 2 << 20;
+  void* block = nullptr;
+  if (posix_memalign(&block, size < kHugePage ? kAlignment : kHugePage, size) != 0) block = nullptr;
+  if (block != nullptr) madvise(block, size / kHugePage * kHugePage, MADV_HUGEPAGE);
+  return {block, std::free};
+}
+
 struct Buffer {
-  ggml_backend_buffer_ptr memory;
+  Memory memory;
   std::map<const void*, Weights> weights;  // by address, which an allocator may use again
 };
 
@@ -57,18 +69,13 @@ void memset_tensor(ggml_backend_buffer_t buffer, ggml_tensor* tensor, uint8_t va
 
 void clear(ggml_backend_buffer_t buffer, uint8_t value) {
   Buffer& state = state_of(buffer);
-  ggml_backend_buffer_clear(state.memory.get(), value);
+  std::memset(state.memory.get(), value, buffer->size);
   for (auto& entry : state.weights) or_abort([&] { entry.second.fill(std::byte{value}); });
 }
 
 constexpr ggml_backend_buffer_i kBuffer = {
     .free_buffer = [](ggml_backend_buffer_t buffer) { delete &state_of(buffer); },
-    .get_base =
-        [](ggml_backend_buffer_t buffer) {
-          void* base = ggml_backend_buffer_get_base(state_of(buffer).memory.get());
-          size_t room = kAlignment;
-          return std::align(kAlignment, 0, base, room);
-        },
+    .get_base = [](ggml_backend_buffer_t buffer) { return state_of(buffer).memory.get(); },
     .init_tensor = init_tensor,
     .memset_tensor = memset_tensor,
     .set_tensor = set_tensor,
@@ -77,8 +84,7 @@ constexpr ggml_backend_buffer_i kBuffer = {
 };
 
 ggml_backend_buffer_t allocate(ggml_backend_buffer_type_t type, size_t size) {
-  ggml_backend_buffer_ptr memory(
-      ggml_backend_buft_alloc_buffer(ggml_backend_cpu_buffer_type(), size + kAlignment));
+  Memory memory = allocate_memory(size);
   if (memory == nullptr) return nullptr;
   return ggml_backend_buffer_init(type, kBuffer, new Buffer{std::move(memory), {}}, size);
 }
