@@ -34,6 +34,15 @@ bool may_quantize_input([[maybe_unused]] const ggml_tensor& node) {
 #endif
 }
 
+// Calls work(i) for each i below `count`, on a team of just the host's size. ggml's operators run
+// on such a team in between, and GCC's runtime would end and restart the workers that a smaller one
+// left out.
+template <class Work>
+void share(int threads, int64_t count, Work&& work) {
+#pragma omp parallel for num_threads(threads) if (threads > 1)
+  for (int64_t i = 0; i < count; ++i) work(i);
+}
+
 // Tied embeddings are also a product's weights. Without this they would be held twice.
 void look_up_rows(const ggml_tensor& node) {
   const ggml_tensor& ids = *node.src[1];
@@ -63,6 +72,15 @@ bool can_compute(const ggml_tensor& node) {
     default:
       return false;
   }
+}
+
+Operators::Operators() {
+  set_threads(gemm8_get_num_threads());
+  context_.user_data = &context_.num_threads;
+  context_.parallel_for = [](void* threads, int32_t count, void (*task)(void*, int32_t),
+                             void* data) {
+    share(*static_cast<int32_t*>(threads), count, [&](int64_t i) { task(data, i); });
+  };
 }
 
 void Operators::set_threads(int count) {
@@ -126,16 +144,12 @@ void Operators::multiply_by_experts(const ggml_tensor& node) {
   float* const results = inputs + count * k;
   const int threads = count * (k + n) < kLeastFloatsToShare ? 1 : context_.num_threads;
 
-#pragma omp parallel for num_threads(threads) if (threads > 1)
-  for (int64_t i = 0; i < count; ++i) std::copy_n(uses_[i].input, k, inputs + i * k);
-
+  share(threads, count, [&](int64_t i) { std::copy_n(uses_[i].input, k, inputs + i * k); });
   for (int64_t i = 0; i < count; ++i) {
     products_.add(weights, uses_[i].expert, 1, inputs + i * k, k, results + i * n);
   }
   products_.run(context_);
-
-#pragma omp parallel for num_threads(threads) if (threads > 1)
-  for (int64_t i = 0; i < count; ++i) std::copy_n(results + i * n, n, uses_[i].result);
+  share(threads, count, [&](int64_t i) { std::copy_n(results + i * n, n, uses_[i].result); });
 }
 
 }  // namespace gemm8::ggml

@@ -17,7 +17,8 @@ bool can_compute(const ggml_tensor& node);
 // The state of one backend, which ggml uses from one thread at a time.
 class Operators {
  public:
-  Operators() { set_threads(gemm8_get_num_threads()); }
+  Operators();
+  Operators(const Operators&) = delete;  // the context points into itself
 
   void set_threads(int count);
   void compute(const ggml_tensor& node);
