@@ -29,7 +29,7 @@ jobs:
       - run: git config --global --add safe.directory "$PWD"
       - run: scripts/${{ matrix.script }}
       - if: matrix.script == 'test'
-        run: scripts/test-install && scripts/test-python
+        run: scripts/test-install && scripts/test-python && scripts/test-llama
 
   speed:
     if: github.event_name == 'pull_request'

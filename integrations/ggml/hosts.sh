@@ -8,7 +8,7 @@ cmake_for() {
   local source libraries
   case $1 in
     packaged) source=$cache/llama.cpp-release/source libraries=$cache/llama.cpp/lib ;;
-    native) source=$cache/ggml/source libraries="$cache/ggml/installed/lib;$cache/ggml/llama/bin" ;;
+    native) source=$cache/ggml/source libraries="$cache/ggml/native/bin;$cache/ggml/llama/bin" ;;
   esac
   quietly cmake -S "$2" -B "$3" -G Ninja -DLLAMA_SOURCE="$source" -DCMAKE_LIBRARY_PATH="$libraries" "${@:4}"
 }

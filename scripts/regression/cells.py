@@ -7,8 +7,19 @@ from pathlib import Path
 
 from .commands import execute
 from .neighbours import run_neighbours
-from .outcomes import Outcome, json_lines, of_driver, of_google_test, with_exit_status
-from .plan import DISPATCH, GCC, ISAS, NEIGHBOURS, QEMU_CPUS, ROOT, SMOKE_CHECKSUMS, SPEED, Row
+from .outcomes import Outcome, json_lines, of_driver, of_google_test, of_steps, with_exit_status
+from .plan import (
+    DISPATCH,
+    GCC,
+    ISAS,
+    LLAMA,
+    NEIGHBOURS,
+    QEMU_CPUS,
+    ROOT,
+    SMOKE_CHECKSUMS,
+    SPEED,
+    Row,
+)
 
 
 @dataclass
@@ -52,7 +63,7 @@ def native_isas(driver: Path) -> set[str]:
 def launcher_for(row: Row, isa: str, native: set[str], emulator: str) -> list[str] | None:
     if row.build.launcher:
         return list(row.build.launcher) if isa == "portable" else None
-    if row.suite == NEIGHBOURS:
+    if row.suite in (NEIGHBOURS, LLAMA):
         return [] if isa == max(native, key=ISAS.index) else None
     if row.suite == SPEED:
         return [] if row.versus and isa in native - {"portable"} else None
@@ -109,6 +120,11 @@ def run_gate(cell: Cell, shard: tuple[int, int]) -> list[Outcome]:
     return with_exit_status(of_driver(output, cell.isa), status, output)
 
 
+def run_llama() -> list[Outcome]:
+    status, output = execute([str(ROOT / "scripts/test-llama"), "--full"])
+    return with_exit_status(of_steps(output), status, output)
+
+
 def run(cells: list[Cell], shard: tuple[int, int]) -> list[Cell]:
     """Runs the first cell, whose outcomes stand for all."""
     first = cells[0]
@@ -119,6 +135,8 @@ def run(cells: list[Cell], shard: tuple[int, int]) -> list[Cell]:
         outcomes = run_neighbours(drop_in) if shard[0] == 0 else []
     elif first.row.suite == SPEED:
         outcomes = run_gate(first, shard)
+    elif first.row.suite == LLAMA:
+        outcomes = run_llama() if shard[0] == 0 else []
     else:
         runner = run_tests if first.row.is_test_program else run_driver
         outcomes = runner(first, first.launcher, shard)

@@ -50,6 +50,12 @@ def of_google_test(output: str) -> list[Outcome]:
     return outcomes
 
 
+def of_steps(output: str) -> list[Outcome]:
+    """The steps that a script passed. One that fails ends the script, with an exit status."""
+    names = re.findall(r"^(.+?) \.\.\. (?s:.*?)ok \(\d+ s\)$", output, re.MULTILINE)
+    return [Outcome(name, "passed") for name in names]
+
+
 def with_exit_status(outcomes: list[Outcome], status: int, output: str) -> list[Outcome]:
     """Adds the failures that no case shows: a sanitizer's report, say, or running nothing."""
     if any(outcome.failed for outcome in outcomes):

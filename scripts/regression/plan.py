@@ -17,6 +17,8 @@ QEMU_CPUS = {"portable": "Nehalem", "avx2": "Haswell"}
 NEIGHBOURS = "neighbours"
 # scripts/speed-gate, on each of the host's ISAs that has generated kernels.
 SPEED = "speed"
+# scripts/test-llama --full: the ggml backend and real models, on the host's best ISA.
+LLAMA = "llama.cpp"
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,7 @@ BUILDS = (GCC, CLANG, ASAN, TSAN, SERIAL, AARCH64)
 @dataclass(frozen=True)
 class Row:
     build: Build
-    suite: str  # a tier of inputs/, DISPATCH, NEIGHBOURS, SPEED, or a test program
+    suite: str  # a tier of inputs/, DISPATCH, NEIGHBOURS, SPEED, LLAMA, or a test program
     threads: int = 0  # 0: a test program, which picks its own
     emulate: bool = False  # the ISAs that the host lacks
     exhaustive: bool = False  # gives a test program --full
@@ -74,7 +76,7 @@ class Row:
     def target(self) -> str:
         if self.is_test_program:
             return self.suite
-        return "gemm8_blas" if self.suite == NEIGHBOURS else "gemm8_program"
+        return "gemm8_blas" if self.suite in (NEIGHBOURS, LLAMA) else "gemm8_program"
 
     @property
     def label(self) -> str:
@@ -108,6 +110,7 @@ def full_rows() -> list[Row]:
         Row(GCC, "conformance_test", exhaustive=True, tests="AllFloats.*"),
         Row(GCC, "grouped_test", emulate=True),
         Row(GCC, NEIGHBOURS, 2),
+        Row(GCC, LLAMA),
         Row(CLANG, "smoke", 1, emulate=True),
         Row(CLANG, "conformance_test"),
         Row(SERIAL, "smoke", 3),

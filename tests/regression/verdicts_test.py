@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 
 from regression import report
 from regression.cells import Cell, launcher_for, run
+from regression.outcomes import of_steps
 from regression.plan import DISPATCH, GCC, SPEED, Row
 
 
@@ -44,6 +45,10 @@ class Verdicts(unittest.TestCase):
             (first, "emulated FAILED 1"),
         ]:
             self.assertEqual(report.summary(emulated("api_test", output)), expected, output)
+
+    def test_of_a_script(self) -> None:
+        output = "setup\na ... making\nok (1 s)\nb ... 3 ... ok (0 s)\nc ... FAILED: no\n"
+        self.assertEqual([outcome.name for outcome in of_steps(output)], ["a", "b"])
 
     def test_an_isa_runs_where_it_can(self) -> None:
         native = {"portable", "avx2", "avx512_vnni"}
