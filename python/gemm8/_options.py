@@ -33,7 +33,7 @@ _PostOp: TypeAlias = tuple[int, float, float, _Operand, _Operand]
 
 
 class Options(TypedDict, total=False):
-    """Keyword arguments of matmul, the convolutions and elementwise, in the order in which they act.
+    """Keyword arguments of matmul, the convolutions and elementwise, in the order that they act.
 
     An operand is a number, or an array or tensor that broadcasts against the result.
 

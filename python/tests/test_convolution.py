@@ -109,5 +109,5 @@ def test_nan_spoils_only_its_own_image() -> None:
     assert np.isnan(y[1]).all()
     assert_same(y[::2], clean[::2])
     w[0] = np.inf
-    with pytest.raises(ValueError, match="^filter holds NaN or an infinity"):
+    with pytest.raises(ValueError, match=r"^filter holds NaN or an infinity"):
         gemm8.pack_filter(w, refuse_nan=True)

@@ -62,7 +62,9 @@ def plan_cells(arguments: argparse.Namespace, emulator: str) -> list[Cell]:
     native = native_isas(GCC.directory / "gemm8")
     rows = full_rows() if arguments.full else quick_rows()
     rows.append(Row(GCC, SPEED, 1, versus=arguments.versus))
-    cells = [Cell(row, isa, launcher_for(row, isa, native, emulator)) for row in rows for isa in ISAS]
+    cells = [
+        Cell(row, isa, launcher_for(row, isa, native, emulator)) for row in rows for isa in ISAS
+    ]
     for cell in cells:
         if arguments.only and not arguments.only.search(cell.name):
             cell.launcher = None
