@@ -20,6 +20,10 @@ constexpr size_t kMostNodes = 12;
 using Samples = std::array<double, kProbes.size()>;
 using Known = std::map<const Value*, Samples>;
 
+Step hard_sigmoid(const Node& node) {
+  return {GEMM8_OP_HARDSIGMOID, node.real("alpha", 0.2F), node.real("beta", 0.5F)};
+}
+
 std::optional<double> apply(const Node& node, double x, double y) {
   if (node.op == "Add") return x + y;
   if (node.op == "Sub") return x - y;
@@ -31,7 +35,7 @@ std::optional<double> apply(const Node& node, double x, double y) {
   if (node.op == "Sigmoid") return 1 / (1 + std::exp(-x));
   if (node.op == "Softplus") return std::log1p(std::exp(x));
   if (node.op != "HardSigmoid") return {};
-  const Step line = *activation_step(node.op, node);
+  const Step line = hard_sigmoid(node);
   return std::clamp(line.alpha * x + line.beta, 0.0, 1.0);
 }
 
@@ -75,7 +79,7 @@ std::vector<Step> candidates(const Node& node, const Known& known) {
     if (std::isfinite(argument_at_one)) return {{GEMM8_OP_SWISH, argument_at_one}};
   }
   if (node.op != "HardSigmoid") return {};
-  const Step line = *activation_step(node.op, node);
+  const Step line = hard_sigmoid(node);
   return {{GEMM8_OP_HARDSWISH, line.alpha, line.beta}};
 }
 
@@ -90,9 +94,7 @@ std::optional<Step> activation_step(const std::string& op, const Node& node) {
   if (op == "Elu") return Step{GEMM8_OP_ELU, node.real("alpha", 1)};
   if (op == "LeakyRelu") return Step{GEMM8_OP_LEAKY_RELU, node.real("alpha", 0.01F)};
   if (op == "HardSwish") return Step{GEMM8_OP_HARDSWISH, 1.F / 6, 0.5F};
-  if (op == "HardSigmoid") {
-    return Step{GEMM8_OP_HARDSIGMOID, node.real("alpha", 0.2F), node.real("beta", 0.5F)};
-  }
+  if (op == "HardSigmoid") return hard_sigmoid(node);
   if (op == "Gelu") {
     return Step{node.text("approximate", "") == "tanh" ? GEMM8_OP_GELU_TANH : GEMM8_OP_GELU_ERF};
   }

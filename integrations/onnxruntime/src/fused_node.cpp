@@ -80,10 +80,11 @@ FusedNode::FusedNode(const OrtGraph* part, Ort::ConstNode fused, const Settings&
   std::vector<bool> is_needed(value_count_);
   for (const int value : outputs_) is_needed[value] = true;
   std::vector<bool> is_read(value_count_);
-  for (auto stage = stages_.rbegin(); stage != stages_.rend(); ++stage) {
-    is_needed[stage->layer.output] = false;
-    for (const int value : stage->layer.reads()) {
-      if (!is_read[value]) stage->last_reads.push_back(value);
+  for (size_t i = stages_.size(); i-- > 0;) {
+    Stage& stage = stages_[i];
+    is_needed[stage.layer.output] = false;
+    for (const int value : stage.layer.reads()) {
+      if (!is_read[value]) stage.last_reads.push_back(value);
       is_read[value] = is_needed[value] = true;
     }
   }

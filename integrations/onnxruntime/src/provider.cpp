@@ -87,7 +87,7 @@ struct Factory : OrtEpFactory {
     GetSupportedDevices = offer_cpu;
     CreateEp = [](OrtEpFactory*, const OrtHardwareDevice* const*, const OrtKeyValuePairs* const*,
                   size_t, const OrtSessionOptions* options, const OrtLogger*, OrtEp** ep) noexcept {
-      return guarded([&] { *ep = new Provider(read_settings(options)); });
+      return guarded([&] { *ep = std::make_unique<Provider>(read_settings(options)).release(); });
     };
     ReleaseEp = [](OrtEpFactory*, OrtEp* ep) noexcept { delete static_cast<Provider*>(ep); };
 
