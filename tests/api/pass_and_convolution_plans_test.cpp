@@ -113,6 +113,22 @@ TEST_P(PassAndConvolutionPlans, AConvolutionReadsItsFilterAndScalesAtEachRun) {
   }
 }
 
+TEST_P(PassAndConvolutionPlans, OnlyAPlanMadeForItTakesAZeroPointThatPaddingCannotHold) {
+  int32_t zero_point = 255;
+  Convolution desc = convolution(1);
+  desc.batch = 1;
+  desc.input_zero_point = scalar(&zero_point);
+  const Plan for_bytes(desc, context);
+  zero_point = 256;
+  const Plan for_any(desc, context);
+  expect_right(for_any, 1, kPixels, desc);
+  std::vector<float> y(kPixels * kChannels);
+  EXPECT_REFUSED(gemm8_plan_run(for_bytes.get(), 1, x.data(), y.data(), nullptr), "is 256");
+  zero_point = 7;
+  expect_right(for_bytes, 1, kPixels, desc);
+  expect_right(for_any, 1, kPixels, desc);
+}
+
 TEST_P(PassAndConvolutionPlans, BadRunsAreRefusedWithTheOutputUntouched) {
   std::vector<float> y(kPixels * kChannels, 7);
   const Matmul product(1, 1, 1, row_major(x.data()), row_major(filter.data()), row_major(y.data()));
