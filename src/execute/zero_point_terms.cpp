@@ -46,7 +46,10 @@ Runs find_runs(const Geometry& geometry, const Region& block, int32_t first) {
       runs.push_back({row, row, place});
     }
     ++runs[runs.size() - 1].end;
-    for (int axis = 3; axis-- > 0 && ++at[axis] == windows[axis].output;) at[axis] = 0;
+    for (int axis = 2; axis >= 0; --axis) {
+      if (++at[axis] < windows[axis].output) break;
+      at[axis] = 0;
+    }
   }
   return runs;
 }
