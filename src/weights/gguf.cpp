@@ -140,13 +140,18 @@ void read_field(const uint8_t* __restrict block, uint8_t* __restrict span) {
 }
 
 template <size_t kIndex>
-[[gnu::flatten]] void import_panel(const std::byte* rows, int columns, int64_t blocks,
-                                   std::byte* panel) {
+[[gnu::flatten]] void import_panel(const std::byte* rows, int64_t bytes_left, int columns,
+                                   int64_t blocks, std::byte* panel) {
   static constexpr Layout kLayout = kLayouts[kIndex];
   Span span{};
   for (int64_t block = 0; block < blocks; ++block, panel += kLayout.type.format.span_bytes()) {
     for (int j = 0; j < columns; ++j) {
       const std::byte* from = rows + (j * blocks + block) * kLayout.type.block_bytes;
+      // Sixteen short rows defeat the CPU's prefetcher, so the next panel's are fetched in order.
+      const int64_t ahead = ((blocks + block) * kPanelColumns + j) * kLayout.type.block_bytes;
+      for (int line = 0; line < kLayout.type.block_bytes; line += kLineBytes) {
+        __builtin_prefetch(rows + std::min(ahead + line, bytes_left - 1), 0, 2);
+      }
       [&]<size_t... kFields>(std::index_sequence<kFields...>) {
         (read_field<kLayout.fields[kFields]>(reinterpret_cast<const uint8_t*>(from),
                                              reinterpret_cast<uint8_t*>(&span)),
@@ -207,7 +212,9 @@ void import_gguf(const std::byte* tensor, const gemm8_packed& packed) {
   const GgufType& type = *packed.grouping.gguf;
   const auto importer = kImporters[index_of(&type)];
   for_each_new_panel(packed, [&](int64_t matrix, int64_t first, int columns, std::byte* panel) {
-    importer(tensor + gguf_bytes(type, packed.k, matrix * packed.n + first), columns,
+    const size_t start = gguf_bytes(type, packed.k, matrix * packed.n + first);
+    const size_t end = gguf_bytes(type, packed.k, packed.count * packed.n);
+    importer(tensor + start, static_cast<int64_t>(end - start), columns,
              packed.k / type.format.span(), panel);
   });
 }

@@ -31,7 +31,7 @@ class Printer {
     add_geometry();
     add_batch();
     add_format();
-    if (!c_.b_format || c_.a_quantization != kBySpan) {
+    if (!c_.b_format || c_.a_scale || c_.a_quantization != kBySpan) {
       add_quantization("a_quant", c_.a_quantization, GEMM8_PER_ROW);
     }
     add_quantization("b_quant", c_.b_quantization, GEMM8_PER_COLUMN);

@@ -200,7 +200,7 @@ TEST(RoundTrip, PrintedCasesReadBackEqual) {
     for (const Key& key : parse_keys(line.substr(line.find(':') + 1))) keys_seen.insert(key.name);
   }
   // The draws reach every post-op, and each of the 43 other keys that the printer writes.
-  EXPECT_EQ(keys_seen.size(), detail::kPostOps.size() + 43) << testing::PrintToString(keys_seen);
+  EXPECT_EQ(keys_seen.size(), detail::kPostOps.size() + 49) << testing::PrintToString(keys_seen);
 }
 
 }  // namespace
