@@ -166,9 +166,9 @@ class SpanNest {
   int a_passed() const { return loops() ? row_.scale_offset() : 0; }
   int b_passed() const { return loops() ? row_.slices() * format_.slice_bytes() : 0; }
 
-  // In B's slice.
+  // In B's slice, which has one or two.
   int sub_block_of(int term) const {
-    return (link_start_ + term * row_.term_depth()) / format_.sub_block;
+    return link_start_ + term * row_.term_depth() < format_.sub_block ? 0 : 1;
   }
 
   // With a z, sums in 16 bits are negated: -32768 fits, and the least values' product is 32768.
@@ -394,9 +394,10 @@ class SpanNest {
 
   // The t that goes with a term of the link.
   void load_sub_offsets(const Vector& to, int vector, int term) {
-    const int slice = term / row_.terms_per_slice();
-    const int offset = slice * format_.slice_bytes() +
-                       format_.sub_offsets_offset(sub_block_of(term % row_.terms_per_slice()));
+    const int slice = term * row_.term_depth() / kMostSliceDepth;
+    const int offset =
+        slice * format_.slice_bytes() +
+        format_.sub_offsets_offset(sub_block_of(term - slice * row_.terms_per_slice()));
     as_.vpmovzxbd(to, in_slice(vector, offset - b_passed(), 1));
     if (format_.shares_sub_bytes) as_.vpsrld(to, to, 4);
   }
