@@ -37,7 +37,11 @@ TEST(AllPairs, CrossesTypesFormsPackingAndPostOps) {
     inputs.insert({c.a.type, c.b.type});
   }
   EXPECT_EQ(op_and_output.size(), detail::kPostOps.size() * 6);
-  EXPECT_EQ(zero_points.size(), 3U * 3);
+  EXPECT_TRUE(zero_points.contains({GEMM8_MATRIX, GEMM8_MATRIX}));
+  std::erase_if(zero_points, [](auto forms) {
+    return forms.first == GEMM8_MATRIX || forms.second == GEMM8_MATRIX;
+  });
+  EXPECT_EQ(zero_points.size(), 4U * 3);
   EXPECT_EQ(bias_and_weights.size(), 7U * 4);
   EXPECT_EQ(inputs.size(), 5U * 4);
 }

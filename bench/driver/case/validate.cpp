@@ -250,11 +250,14 @@ void check_plain_format(const Case& c) {
 }
 
 void check_k_groups(const Case& c) {
-  require(!c.offset && !c.accumulate && (c.b_format || !c.b_zero_point),
+  const bool has_b_zero_point = c.b_zero_point || c.b_quantization.range == GEMM8_RANGE_ASYMMETRIC;
+  require(!c.offset && !c.accumulate && (c.b_format || !has_b_zero_point),
           "groups along K give no single integer sum, so there is no offset or accumulate, and "
           "b_zp needs a k_group");
   require(is_byte(c.a.type) || c.a_scale.groups.size + c.a_zero_point.groups.size == 0,
           "only an A of u8 or s8 can be given scales or zero points along K");
+  require(!c.b_format.has_g_idx || c.a_scale.groups.size + c.a_zero_point.groups.size == 0,
+          "g_idx sorts the rows of B, so A cannot have groups of its own");
   check_value("a_zp", c.a_zero_point.value, -kMaxZeroPointWithGroups, kMaxZeroPointWithGroups);
   for (const Case& group : groups_of(c)) check_sizes_for_groups(group);
   if (!c.b_format) return;

@@ -25,6 +25,8 @@ std::vector<std::string> simpler_lines(const std::string& line, const char* plai
   for (size_t at = line.find(':', type); at < line.size(); at = line.find(',', at + 1)) {
     const size_t end = std::min(line.find(',', at + 1), line.size());
     if (end > at + 1) lines.push_back(edited(line, at + 1, end - at - 1, ""));
+    // Keys that need each other, as those of groups do, can only go together.
+    if (end < line.size()) lines.push_back(line.substr(0, at + 1));
   }
   const std::string type_name = line.substr(type, line.find(':', type) - type);
   if (type_name != plainest_type) {

@@ -43,7 +43,7 @@ TEST(Records, StarExpandsAsInAmdsBench) {
   EXPECT_EQ(list("r n n 3 5 7 9 *", ReadAs::gemm).size(), 5U);
   const CaseList cases = read_text(product("*"), "file");
   ASSERT_EQ(cases.size(), 14U);
-  for (size_t i = 0; i < cases.size(); ++i) EXPECT_EQ(cases[i].skip.empty(), i < 10);
+  for (size_t i = 0; i < cases.size(); ++i) EXPECT_EQ(cases[i].skip.empty(), i < 10 || i == 13);
 }
 
 TEST(Records, AmdsTokensRunInOrderAndTheScaleStepLast) {

@@ -199,7 +199,7 @@ TEST(RoundTrip, PrintedCasesReadBackEqual) {
     ASSERT_TRUE(only_case(line) == c) << line;
     for (const Key& key : parse_keys(line.substr(line.find(':') + 1))) keys_seen.insert(key.name);
   }
-  // The draws reach every post-op, and each of the 43 other keys that the printer writes.
+  // The draws reach every post-op, and each of the 49 other keys that the printer writes.
   EXPECT_EQ(keys_seen.size(), detail::kPostOps.size() + 49) << testing::PrintToString(keys_seen);
 }
 
