@@ -28,7 +28,7 @@ inline uint8_t& code_at(Quads& quads, int row, int column) {
 
 // What makes the codes of a plain grouping unsigned.
 inline int code_bias(const GroupFormat& format, Type type) {
-  return type == Type::s8 ? 1 << (format.bits - 1) : 0;
+  return type == Type::s8 ? (1 << format.bits) / 2 : 0;
 }
 
 inline float load_scale(const void* address, ScaleType type) {

@@ -125,8 +125,10 @@ TEST_P(Grouped, EveryPlainCodeWithEveryActivation) {
                       .k_group = kK,
                       .bits = bits});
       std::vector<float> expected(size_t{256} * n);
-      for (int i = 0; i < 256 * n; ++i)
-        expected[i] = static_cast<float>(kK * (i / n - 128) * (least + i % n));
+      for (int i = 0; i < 256 * n; ++i) {
+        const int64_t sum = kK * (i / n - 128) * (least + i % n);
+        expected[i] = static_cast<float>(sum);
+      }
       EXPECT_TRUE(same_floats(multiply(256, a, b), expected))
           << bits << " bits of " << name_of(type);
     }
