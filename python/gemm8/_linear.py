@@ -90,9 +90,8 @@ class Linear:
         An activation or a residual is fused with post_ops=[ops.gelu_erf(), ops.add(residual)].
         """
         fields, bias = self._dense_fields(x, options), options.get("bias")
-        result: ArrayT | None
         if fields is not None and is_plain_tensor(x) and (bias is None or is_plain_tensor(bias)):
-            result = _core.dense_tensor(
+            tensor: ArrayT | None = _core.dense_tensor(
                 x,
                 self.packed._handle,
                 fields,
@@ -101,8 +100,8 @@ class Linear:
                 options.get("post_ops", ()),
                 thread_count(options.get("threads"), "threads"),
             )
-            if result is not None:
-                return result
+            if tensor is not None:
+                return tensor
         values = view(x, "x")
         if values.dtype not in _FLOATS:
             raise TypeError(f"x holds {x.dtype}; it must hold floats")
