@@ -34,11 +34,13 @@ class SpanNest {
     as_.mov(b_stride_, as_.arg(offsetof(KernelArgs, factors.panel_stride)));
     as_.lea(b_stride_3_, ptr[b_stride_ + b_stride_ * 2]);
     as_.mov(scratch_, as_.arg(offsetof(KernelArgs, factors.scratch)));
+    as_.imul(rax, b_stride_, as_.panel_count());
+    as_.mov(tile_stride(), rax);
     as_.for_each_column([&] { as_.for_each_row(key_.rows, [&] { emit_tile(); }); });
   }
 
  private:
-  static constexpr int kPrefetchBytes = 2048;
+  static Address tile_stride() { return qword[rsp + Assembler::kNestOffset]; }
 
   int spare(int index) const { return static_cast<int>(all_sums_.size()) + index; }
   Vector sums(const Accumulator& sum) const { return as_.vec(sum.reg); }
@@ -218,13 +220,17 @@ class SpanNest {
     });
   }
 
-  // Only into L2: on Zen 4, prefetching into L1 halves the rate from memory.
+  // The same place in the next tile's panels: a fixed distance along each panel would miss the
+  // start of the next ones. Only into L2: on Zen 4, prefetching into L1 halves the rate from
+  // memory.
   void prefetch(int bytes) {
+    as_.add(slice_, tile_stride());
     for (int vector = 0; vector < key_.vectors; vector += kPanelColumns / as_.lanes) {
       for (int offset = 0; offset < bytes; offset += kLineBytes) {
-        as_.prefetcht1(in_slice(vector, kPrefetchBytes + offset, 0));
+        as_.prefetcht1(in_slice(vector, offset, 0));
       }
     }
+    as_.sub(slice_, tile_stride());
   }
 
   void start_sums(bool has_term, int offset) {

@@ -113,7 +113,7 @@ View Input::bytes(int64_t block_row, int64_t rows, int64_t first, int64_t depth,
                   std::byte* room) const {
   const Problem& problem = job_.problem;
   const View a = member_[kA];
-  if (problem.has_plain_rows()) return a.from(row_ + block_row, first);
+  if (job_.shape.has_plain_rows()) return a.from(row_ + block_row, first);
   if (problem.a_quantization.by_span) return floats(block_row, rows, first, depth);
   if (room == nullptr) room = scratch_.at(job_.scratch.a_chunk);
   const View result = strided_view(room, problem.a_quantization.type, padded_row_bytes(depth), 1);

@@ -112,7 +112,6 @@ struct Problem {
     return operands[kA].has_contiguous_rows() &&
            (packed == nullptr || packed->row_order == nullptr);
   }
-  bool has_plain_rows() const { return !patches && !quantizes_a() && a_has_contiguous_rows(); }
   bool is_empty(int64_t rows) const { return rows == 0 || n == 0 || batch.count == 0; }
   // For one that takes any m: the most items for which its strides are valid. 0 if it is empty.
   int64_t most_items() const;
