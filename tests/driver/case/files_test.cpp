@@ -62,10 +62,10 @@ TEST(OtherProjects, TheirFilesGiveTheirCounts) {
     size_t cases, runnable;
   } rows[] = {
       {"amd/bench_eltwise_ops_input.txt", 422, 422},
-      {"amd/bench_input.txt", 214, 132},
+      {"amd/bench_input.txt", 214, 145},
       {"amd/bench_batch_input.txt", 22, 12},
-      {"amd/bench_sym_quant_input.txt", 13, 0},
-      {"benchdnn/test_matmul_int8", 15516, 11534},
+      {"amd/bench_sym_quant_input.txt", 13, 13},
+      {"benchdnn/test_matmul_int8", 15516, 11535},
       {"benchdnn/harness_matmul_strides", 204, 70},
       {"benchdnn/harness_matmul_bert_inf_sb_int8", 7, 7},
       {"benchdnn/harness_matmul_transformer_lt_inf_sb_int8", 17, 17},
