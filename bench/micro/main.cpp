@@ -122,7 +122,7 @@ void select_columns(State& state) {
 }
 
 // The least work that reaches a kernel, so the time is nearly all overhead.
-constexpr Work kTiny = {.m = 1, .n = 16, .k = 4, .c_type = GEMM8_S32, .fusion = Fusion::kNone};
+const Work kTiny = {.m = 1, .n = 16, .k = 4, .c_type = GEMM8_S32, .fusion = Fusion::kNone};
 
 void prepared_call(State& state) {
   const Workload tiny(kTiny);

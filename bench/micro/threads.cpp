@@ -32,7 +32,7 @@ using Run = std::function<void()>;
 using namespace std::chrono_literals;
 
 constexpr auto kSpan = 400ms;
-constexpr std::array kLayers = {
+const std::array kLayers = {
     Work{.m = 1, .n = 768, .k = 256},     Work{.m = 1, .n = 1536, .k = 256},
     Work{.m = 1, .n = 1536, .k = 512},    Work{.m = 6, .n = 2064, .k = 2064},
     Work{.m = 64, .n = 2064, .k = 2064},  Work{.m = 256, .n = 2064, .k = 2064},

@@ -20,12 +20,12 @@ TEST(Table, SizesSuffice) {
            "id;problem\n7;64 x 1024 : 1024 x 256\n",
            "sep=;\n\"M\";\"N\";\"K\";lda\n64,00;256;1.024;\n",
            "M,N,K,lda,comment\n64,256,\"1,024\",NaN,\"add\n1,2,3\"\n",
-           "stor,transa,transb,op_a,op_b,m,n,k,lda,ldb,ldc,type\nr,n,n,n,r,64,256,1024,,,,"
-           "u8s8s32of32",
-           "stor,transa,transb,op_a,op_b,m,n,k,lda,ldb,ldc,type,comment\n"
-           "r,n,n,n,r,64,256,1024,-,-,-,u8s8s32of32,add",
-           "stor transa transb op_a op_b m k n lda ldb ldc type\nr n n n r 64 1024 256 - - - "
-           "u8s8s32of32",
+           ("stor,transa,transb,op_a,op_b,m,n,k,lda,ldb,ldc,type\nr,n,n,n,r,64,256,1024,,,,"
+            "u8s8s32of32"),
+           ("stor,transa,transb,op_a,op_b,m,n,k,lda,ldb,ldc,type,comment\n"
+            "r,n,n,n,r,64,256,1024,-,-,-,u8s8s32of32,add"),
+           ("stor transa transb op_a op_b m k n lda ldb ldc type\nr n n n r 64 1024 256 - - - "
+            "u8s8s32of32"),
        }) {
     const CaseList cases = read_text(text, "file");
     EXPECT_EQ(lines_of(cases), list("r n n n r 64 256 1024 - - - u8s8s32of32")) << text;
