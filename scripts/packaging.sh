@@ -7,8 +7,6 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 passed=0
 
-# Copies of the tree that lie alike in $work are compiled only once.
-export CMAKE_C_COMPILER_LAUNCHER=ccache CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_BASEDIR=$work
 export CMAKE_BUILD_PARALLEL_LEVEL=$jobs CMAKE_GENERATOR=Ninja
 
 # step NAME COMMAND...: any failure inside COMMAND ends the script.
@@ -40,4 +38,7 @@ snapshot() {
   git init -q --bare -b main "$work/gemm8.git"
   "${git[@]}" add -A
   "${git[@]}" -c user.name=gemm8 -c user.email= -c commit.gpgsign=false commit -q -n -m Snapshot
+  # Copies of the tree that lie alike in $work are compiled only once. Any earlier, this would
+  # change the commands in build/, and compile that again.
+  export CMAKE_C_COMPILER_LAUNCHER=ccache CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_BASEDIR=$work
 }
