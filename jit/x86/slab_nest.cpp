@@ -63,8 +63,7 @@ class SlabNest {
   static constexpr int kSlabBytes = kSlabQuads * kLineBytes;  // of one panel
   static constexpr int kSlabSteps = kSlabDepth / kSlabDepthStep;
   static constexpr int kPrefetchSlabs = 2;
-  static constexpr int kFlipPrefetchSlabs = 4;  // with few rows a slab is soon done
-  static constexpr int kPrefetchRows = 8;       // of C, whose strip no hardware prefetcher follows
+  static constexpr int kPrefetchRows = 8;  // of C, whose strip no hardware prefetcher follows
   static constexpr int kMiddle =
       kVariantBytes / 2;  // from here, one byte of offset reaches a variant
   static constexpr std::array<uint32_t, kVariantCount> kComplements{0, 0xFF00, 0xFF000000,
@@ -189,9 +188,6 @@ class SlabNest {
         as_.vpbroadcastd(signs, ptr[quad_of_a + offsetof(TableRecord, signs)]);
       } else {
         as_.vpbroadcastd(flips, ptr[quad_of_a + offsetof(FlipRecord, flips)]);
-        for (int i = 0; key_.variant == kPrefetchesB && i < as_.panel_count(); ++i) {
-          as_.prefetcht0(ptr[panels_[i] + quad * kLineBytes + kFlipPrefetchSlabs * kSlabBytes]);
-        }
       }
       const RegExp variant_of_b = variant - kMiddle;
 

@@ -12,9 +12,6 @@ void emit_sign_table(Assembler& assembler);
 
 namespace slabs {
 
-// KernelKey::variant of sign_flip, for a B beyond L2. sign_table always prefetches.
-constexpr uint8_t kPrefetchesB = 1;
-
 constexpr int kSlabQuads = 8;
 constexpr int kSlabDepth = kSlabQuads * kQuad;
 constexpr int kSlabDepthStep = 2 * kQuad;  // where the last slab may stop

@@ -231,8 +231,12 @@ class TileNest {
     const auto load_b = [&](int reg, int vector) {
       as_.vmovups(as_.vec(reg), ptr[as_.panel_address(panels_, step, vector)]);
       // A single panel is bound by loads, and the hardware follows its one stream.
-      if (key_.vectors > 1 && vector * as_.lanes % kPanelColumns == 0) {
-        as_.prefetcht0(ptr[as_.panel_address(panels_, step + kPrefetchLines, vector)]);
+      if (key_.vectors == 1 || vector * as_.lanes % kPanelColumns != 0) return;
+      const Address ahead = ptr[as_.panel_address(panels_, step + kPrefetchLines, vector)];
+      if (key_.variant == kOnePassFromMemory) {
+        as_.prefetcht1(ahead);
+      } else if (key_.variant != kOnePass) {
+        as_.prefetcht0(ahead);
       }
     };
     const bool holds_b = key_.vectors <= key_.rows;

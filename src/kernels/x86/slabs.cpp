@@ -99,14 +99,8 @@ double nanoseconds(const Shape& shape, Isa isa) {
   return (work + records) / tuning::products_per_nanosecond(isa) + preparing_nanoseconds(shape);
 }
 
-template <class Record>
-TileShape tile(const Shape& shape, Isa /*isa*/, int64_t /*rows*/) {
-  const bool prefetches =
-      !kHasTable<Record> && shape.is_packed() && shape.weights() > tuning::kBytesThatStayInL2;
-  return {.rows = 1,
-          .columns = kStripColumns,
-          .depth_step = kSlabDepthStep,
-          .variant = prefetches ? kPrefetchesB : uint8_t{0}};
+TileShape tile(const Shape& /*shape*/, Isa /*isa*/, int64_t /*rows*/) {
+  return {.rows = 1, .columns = kStripColumns, .depth_step = kSlabDepthStep};
 }
 
 // A strip of sums stays in L2, and A streams past.
@@ -123,7 +117,7 @@ constexpr KernelFamily slab_family(const char* name, jit::Emitter emitter) {
   return {.name = name,
           .isas = {Isa::avx2},
           .nanoseconds = nanoseconds<Record>,
-          .tile = tile<Record>,
+          .tile = tile,
           .blocks = blocks,
           .scratch_bytes =
               [](const Shape&, const Blocks& block) {

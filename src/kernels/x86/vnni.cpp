@@ -8,6 +8,16 @@ namespace {
 // The instruction wants one side unsigned and the other signed.
 Type opposite_of_b(const Traits& traits) { return traits.b_type == Type::s8 ? Type::u8 : Type::s8; }
 
+jit::TileVariant variant(const Shape& shape, bool is_one_pass) {
+  if (!shape.is_packed()) return jit::kStridedRows;
+  if (is_one_pass) {
+    return shape.weights() > tuning::kBytesThatStayInL3 ? jit::kOnePassFromMemory : jit::kOnePass;
+  }
+  const bool prefetches =
+      shape.n > kStripColumns && shape.weights() > tuning::kBytesWorthPrefetching;
+  return prefetches ? jit::kPrefetchingRows : jit::kStridedRows;
+}
+
 // The sums take 24 of 32 registers, or 12 of 16. Fewer rows get more columns, to hide the latency.
 // A narrow B gets a taller tile, and so do rows that such a tile takes in one pass over B.
 TileShape tile(const Shape& shape, Isa isa, int64_t rows) {
@@ -23,13 +33,11 @@ TileShape tile(const Shape& shape, Isa isa, int64_t rows) {
                       : height == 1             ? 8
                       : height <= 3             ? 4
                                                 : 2;
-  const bool prefetches = shape.is_packed() && rows > height && shape.n > kStripColumns &&
-                          shape.weights() > tuning::kBytesWorthPrefetching;
   return {.rows = height,
           .columns = vectors * machine.lanes,
           .depth_step = kQuad,
           .stops_at_k = shape.k >= kQuad,
-          .variant = prefetches ? jit::kPrefetchingRows : jit::kStridedRows};
+          .variant = variant(shape, rows <= height)};
 }
 
 double nanoseconds(const Shape& shape, Isa isa) {
