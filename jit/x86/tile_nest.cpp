@@ -31,7 +31,7 @@ class TileNest {
 
   void emit() {
     assert(key_.rows <= most_tile_rows(as_.panel_count()));
-    if (prefetches_next_strip()) find_prefetch_lag();
+    if (prefetches_ahead()) find_prefetch_lag();
     if (!is_segmented()) {
       as_.mov(rows_.stride, as_.arg(offsetof(KernelArgs, factors.a.row_stride)));
       as_.imul(rax, as_.arg(offsetof(KernelArgs, factors.missing)), CHAR_BIT);
@@ -50,7 +50,7 @@ class TileNest {
       as_.for_each_row(key_.rows, [&] { as_.for_each_column(emit_tile); });
     } else {
       as_.for_each_column([&] {
-        if (prefetches_next_strip()) aim_at_next_strip();
+        if (prefetches_ahead()) aim_prefetches();
         as_.for_each_row(key_.rows, emit_tile);
       });
     }
@@ -62,14 +62,16 @@ class TileNest {
 
   bool is_mirror() const { return step_ == DotStep::mirrored_bytes; }
   bool is_segmented() const { return key_.variant == kSegmentedRows; }
-  bool prefetches_next_strip() const { return key_.variant == kPrefetchingRows; }
+  bool prefetches_ahead() const {
+    return key_.variant == kPrefetchingRows || key_.variant == kPrefetchingOnward;
+  }
   static Address local(int index) { return qword[rsp + Assembler::kNestOffset + 8 * index]; }
 
   static Address missing_bits() { return xword[rsp + Assembler::kNestOffset]; }
 
-  // The prefetches run at a distance from the panels' pointers, which starts as that to the next
-  // strip. They go at the pace that covers it once in all the tiles, so each round of the loop
-  // shortens the distance by a lag.
+  // The prefetches run at a distance from the panels' pointers, which starts as that to the part of
+  // B that comes next. They go at the pace that covers it once in all the tiles, so each round of
+  // the loop shortens the distance by a lag.
   static Address prefetch_distance() { return local(2); }
   static Address prefetch_lag() { return local(3); }
 
@@ -87,8 +89,10 @@ class TileNest {
     as_.mov(prefetch_lag(), rax);
   }
 
-  void aim_at_next_strip() {
-    as_.imul(rax, as_.arg(offsetof(KernelArgs, factors.panel_stride)), as_.panel_count());
+  void aim_prefetches() {
+    key_.variant == kPrefetchingOnward
+        ? as_.imul(rax, as_.arg(offsetof(KernelArgs, factors.depth)), kLineBytes)
+        : as_.imul(rax, as_.arg(offsetof(KernelArgs, factors.panel_stride)), as_.panel_count());
     as_.mov(prefetch_distance(), rax);
   }
 
@@ -138,9 +142,9 @@ class TileNest {
     as_.mov(r15, depth);
     as_.cmp(missing, 1);
     as_.adc(r15, -1);  // less the last step, if it lacks anything
-    if (prefetches_next_strip()) as_.mov(ahead_, prefetch_distance());
+    if (prefetches_ahead()) as_.mov(ahead_, prefetch_distance());
     emit_depth_loop(r15);
-    if (prefetches_next_strip()) {  // the next tile's panels start over
+    if (prefetches_ahead()) {  // the next tile's panels start over
       as_.imul(rax, depth, kLineBytes);
       as_.add(rax, ahead_);
       as_.mov(prefetch_distance(), rax);
@@ -190,11 +194,11 @@ class TileNest {
       as_.L(top);
       for (int step = 0; step < unroll; ++step) {
         is_mirror() ? multiply_mirrored_quad(step) : multiply_quad(step);
-        if (prefetches_next_strip() && unroll > 1 && step < as_.panel_count()) {
+        if (prefetches_ahead() && unroll > 1 && step < as_.panel_count()) {
           as_.prefetcht1(ptr[panels_[step] + ahead_]);
         }
       }
-      if (prefetches_next_strip() && unroll > 1) as_.add(ahead_, prefetch_lag());
+      if (prefetches_ahead() && unroll > 1) as_.add(ahead_, prefetch_lag());
       advance(unroll);
       as_.sub(steps_left, unroll);
       as_.jge(top, as_.T_NEAR);

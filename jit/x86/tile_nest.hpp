@@ -16,8 +16,11 @@ enum TileVariant : uint8_t {
   // The same, for a B that has to be fetched from afar. Only the first tile on a strip of B would
   // wait for it, while the bus would idle under the others. So they all prefetch the next strip.
   kPrefetchingRows,
-  // The same, for one tile of rows, whose time goes into reading B. Prefetching into L1 slows that
-  // down on Zen 4. Prefetching into L2 helps only with a B that is too large for the caches.
+  // The same, where the caller goes on with the lines that follow in the same panels.
+  kPrefetchingOnward,
+  // As kStridedRows, for one tile of rows, whose time goes into reading B. Prefetching into L1
+  // slows that down on Zen 4. Prefetching into L2 helps only with a B that is too large for the
+  // caches.
   kOnePass,
   kOnePassFromMemory,
   // Factors::a holds a pointer for each row. A row is Factors::segment_count runs of

@@ -61,21 +61,25 @@ constexpr double kChainedProduct = 0.9;
 constexpr double kChainOverhead = 12;    // for each value of A, and for each result
 constexpr int64_t kMostChainRows = 192;  // whose sums for a panel stay in L1
 
-// Winograd's method: what each product costs, what the start and the end of a sum cost in channels,
-// and the transforms of one channel of input, of output, and of a filter's nine weights.
-constexpr double kWordProduct = 1.1;
-constexpr double kWinogradIdleChannels = 8;
-constexpr double kWinogradInput = 40;
-constexpr double kWinogradOutput = 70;
-constexpr double kWinogradSquare = 3000;  // finding the pixels of 2 x 2 outputs
-constexpr double kWinogradFilter = 400;
-
 // A plan keeps the mirror of a B that is small enough for it to stay in L2.
 constexpr int64_t kMostKeptMirrorBytes = 128 << 10;
 constexpr int64_t kMostKeptFilterBytes = 16 << 20;  // in any other form
 
 // A tile multiply takes as long for one row as for 16, and loading B costs more on top.
 constexpr double kAmxIdleRows = 22;
+
+// ---- Winograd's method ----
+
+// What a product of 16 bits costs, where one of bytes costs 1.
+constexpr double kWordProduct = 1.3;
+constexpr double kVnniWordProduct = 2.3;
+// The nanoseconds for a transform, of as many channels as a vector has lanes of 32 bits.
+constexpr double kWinogradInput = 28;
+constexpr double kWinogradOutput = 56;
+constexpr double kWinogradFilter = 22;
+// Per nanosecond, for the part of fetching a kept filter that the products do not hide.
+constexpr double kTermBytesFetched = 128;
+constexpr int64_t kWinogradSquares = 24;  // of 4 x 4 outputs, that are multiplied together
 
 // ---- Threads ----
 
@@ -126,6 +130,5 @@ constexpr int64_t kMostBandBytes = 16 << 20;       // of a depthwise family, und
 constexpr int64_t kDepthwiseBandBytes = 24 << 10;  // as a rule, to stay in L1
 constexpr int64_t kBandRowsPerSharedRow = 3;
 constexpr int64_t kMostDepthwiseRun = 768;  // of pixels
-constexpr int64_t kWinogradSquares = 32;    // of 2 x 2 outputs, that are multiplied together
 
 }  // namespace gemm8::detail::tuning

@@ -1,4 +1,6 @@
 // Every small geometry of a convolution, against naive loops.
+#include <algorithm>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -71,6 +73,9 @@ class Convolutions : public IsaTest {
 
   Channels any_channels() { return kKindsOfChannels[random.bits() % std::size(kKindsOfChannels)]; }
 
+  bool has_family(std::string_view name) const { return std::ranges::count(families_, name) > 0; }
+  int runs_of(const std::string& family) { return runs_[family]; }
+
   Random random;
   int demanded_runs = 0;  // in a family that the library would not have chosen
 
@@ -79,6 +84,7 @@ class Convolutions : public IsaTest {
   void check_each_family() {
     ASSERT_OK(convolution_.run(context)) << convolution_;
     const std::string chosen = last_call().method;
+    ++runs_[chosen];
     ASSERT_NE(chosen, "wide") << convolution_;
     ASSERT_TRUE(isa() == GEMM8_ISA_PORTABLE || !chosen.starts_with("portable")) << convolution_;
     ASSERT_TRUE(convolution_.is_right())
@@ -92,11 +98,13 @@ class Convolutions : public IsaTest {
       ASSERT_TRUE(convolution_.is_right())
           << convolution_ << "; " << family << "; l1_bytes " << context.l1_bytes;
       ++demanded_runs;
+      ++runs_[family];
     }
   }
 
   const std::vector<const char*> families_ = families_of(isa());
   NaiveConvolution convolution_;
+  std::map<std::string, int> runs_;
 };
 GEMM8_FOR_EACH_ISA(Convolutions);
 
@@ -214,33 +222,37 @@ TEST_P(Convolutions, WideWindows) {
   }
 }
 
-// Winograd's method works with four times each sum, which must fit 32 bits.
-TEST_P(Convolutions, WinogradIsExactUpToItsMostChannels) {
-  if (isa() != GEMM8_ISA_AVX2) GTEST_SKIP() << "the family is for avx2";
-  for (const int64_t channels : {1827, 1828}) {
-    const std::vector<uint8_t> input(16 * channels, 255);
-    const std::vector<int8_t> filter(9 * channels, -128);
-    std::vector<int32_t> output(4);
-    const gemm8_convolution_desc desc{.size = sizeof desc,
-                                      .batch = 1,
-                                      .height = 4,
-                                      .width = 4,
-                                      .in_channels = channels,
-                                      .out_channels = 1,
-                                      .kernel_height = 3,
-                                      .kernel_width = 3,
-                                      .input = {input.data(), GEMM8_U8},
-                                      .filter = filter.data(),
-                                      .filter_type = GEMM8_S8,
-                                      .output = {output.data(), GEMM8_S32}};
-    const gemm8_context demand = with_family(context, "winograd");
-    const bool fits = channels == 1827;
-    EXPECT_EQ(gemm8_convolution(&desc, &demand), fits ? GEMM8_OK : GEMM8_UNSUPPORTED);
-    if (!fits) {
-      ASSERT_OK(gemm8_convolution(&desc, &context));
+// Winograd's method cuts a filter into pieces of three taps, and the output into squares of four.
+TEST_P(Convolutions, EveryWindowThatWinogradTakes) {
+  if (!has_family("winograd")) GTEST_SKIP() << "this ISA has no such family";
+  const auto axis = [&](int64_t kernel, int64_t stride, int64_t outputs) {
+    Axis result{.kernel = kernel, .stride = stride};
+    const int64_t span = (outputs - 1) * stride + kernel;
+    result.pad_before = random.between(0, std::min(kernel, span - 1));
+    result.pad_after = random.between(0, std::min(kernel, span - 1 - result.pad_before));
+    return with_size(result, span - result.pad_before - result.pad_after);
+  };
+  const auto other = [&] {
+    return axis(random.between(1, 5), random.between(1, 2), random.between(1, 9));
+  };
+  const auto channels = [&] {
+    return Channels{random.between(1, 2), 4 * random.between(4, 10), random.between(1, 70)};
+  };
+  for (int64_t kernel = 1; kernel <= 13; ++kernel) {
+    for (int64_t stride = 1; stride <= 2; ++stride) {
+      for (int64_t outputs = 1; outputs <= 13; ++outputs) {
+        context.num_threads = random.between(1, 3);
+        check({axis(kernel, stride, outputs), other(), channels()});
+        check({other(), axis(kernel, stride, outputs), channels()});
+      }
+      check({axis(kernel, stride, 2), axis(kernel, stride, 5), {1, 16, 3}});
     }
-    EXPECT_EQ(output, std::vector<int32_t>(4, 9 * channels * 255 * -128));
   }
+  // Each count of squares leaves other tiles and batches.
+  for (int64_t squares = 1; squares <= 50; ++squares) {
+    check({axis(3, 1, 4), axis(3, 1, 4 * squares), {1, 16, 17}});
+  }
+  EXPECT_TRUE(runs_of("winograd") > 50 || effort.is_least());
 }
 
 // Large enough to be shared among threads, with cuts inside an image and inside a row.

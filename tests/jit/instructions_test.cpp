@@ -130,12 +130,11 @@ class Instructions : public testing::TestWithParam<gemm8_isa> {
   void expect_every_family() const {
     std::vector<std::string> names{"_elementwise_", "_depthwise_u8", "_dots_"};
     if (GetParam() == GEMM8_ISA_AVX2) {
-      names.insert(names.end(),
-                   {"sign_flip", "sign_table", "sign_mirror", "direct_mirror", "winograd"});
+      names.insert(names.end(), {"sign_flip", "sign_table", "sign_mirror", "direct_mirror"});
     } else {
       names.insert(names.end(), {"vnni_vnni", "direct_vnni", "depthwise_vnni"});
     }
-    if (GetParam() == GEMM8_ISA_AMX) names.emplace_back("amx_amx");
+    names.emplace_back(GetParam() == GEMM8_ISA_AMX ? "amx_amx" : "winograd");
     for (const std::string& name : names) EXPECT_NE(names_.find(name), std::string::npos) << name;
   }
 

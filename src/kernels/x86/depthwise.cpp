@@ -4,9 +4,9 @@
 // There are two families. With VNNI and plain s8 weights a stack is four rows of bytes. Otherwise
 // it is two rows of s16, which leaves room to subtract the weights' zero points.
 #include "jit/x86/depthwise_nest.hpp"
+#include "src/base/x86/simd.hpp"
 #include "src/kernels/band.hpp"
 #include "src/kernels/blocking.hpp"
-#include "src/kernels/x86/words.hpp"
 
 namespace gemm8::detail {
 namespace {
@@ -14,6 +14,13 @@ namespace {
 using jit::DepthwiseWindow;
 
 constexpr int64_t kMostTaps = 4096;
+
+// Weight k of the eight columns of a panel that begin at `quads`, as s32.
+GEMM8_AVX2 __m256i packed_weights(const std::byte* quads, int64_t k, Type type) {
+  const __m256i top = _mm256_sll_epi32(load_32(quads + k / kQuad * kLineBytes),
+                                       _mm_cvtsi32_si128(static_cast<int>(24 - k % kQuad * 8)));
+  return type == Type::s8 ? _mm256_srai_epi32(top, 24) : _mm256_srli_epi32(top, 24);
+}
 
 // The output pixels that one band serves, and one call of the kernels for each row of them.
 int64_t run_length(const Patches& patches) {

@@ -1,281 +1,286 @@
-// 3 x 3 convolution by Winograd's method F(2 x 2, 3 x 3), exactly, for AVX2.
+// Convolution by Winograd's method F(4 x 4, 3 x 3), exactly.
 //
-// A square of 2 x 2 outputs depends on 4 x 4 inputs. Transforming those inputs and the filter to 16
-// terms each leaves 16 products for each channel, in place of 36. A third transform turns the 16
-// sums into the 4 outputs. The filter's transform has halves in it, so it is doubled in each
-// direction: all terms are then integers that fit 16 bits, and each output comes out 4 times too
-// large. With VNNI it would not pay, since 16-bit products run at half the rate of bytes.
+// A square of 4 x 4 outputs depends on 6 x 6 inputs. Transforming those inputs and the filter to 36
+// terms each leaves 36 products for each channel, in place of 144. A third transform turns the 36
+// sums into the 16 outputs. The products have 16 bits, so with VNNI they run at half the rate of
+// bytes, and on AVX2 at nearly the same.
+//
+// The method evaluates polynomials at six points. With 0, 1, -1, 2, -1/2 and infinity, and the
+// filter times 30 along each axis, all terms are integers that fit 16 bits: those of the input
+// reach 98 * 255, and those of the filter 225 * 128. Each output then comes out 900 times too
+// large, modulo 2^32. That loses only two bits, where the usual points would lose six.
+#include <cstring>
+#include <utility>
+
 #include "jit/x86/tile_nest.hpp"
+#include "src/base/transpose.hpp"
+#include "src/kernels/band.hpp"
 #include "src/kernels/blocking.hpp"
-#include "src/kernels/x86/words.hpp"
-#include "src/problem/patch_walk.hpp"
+#include "src/kernels/x86/winograd_transforms.hpp"
 
 namespace gemm8::detail {
-
-extern const KernelFamily kWinograd;
-
 namespace {
 
-constexpr int kSide = 4;  // of the inputs under a square, and of the terms
-constexpr int kTerms = kSide * kSide;
-constexpr int kTaps = 3;
-constexpr int kTileRows = 4;  // squares that a kernel multiplies at once
-static_assert(tuning::kWinogradSquares % kTileRows == 0);
-constexpr int kWordLanes = 16;
-constexpr int64_t kSumBytes = kStripColumns * int64_t{sizeof(int32_t)};  // of one term
-constexpr int64_t kSquareSumBytes = kTerms * kSumBytes + kLineBytes;
+using namespace winograd;
 
-int64_t term_bytes(int64_t channels) {
-  return padded_row_bytes(2 * round_up(channels, kWordLanes));
-}
-int64_t square_input_bytes(int64_t channels) { return kTerms * term_bytes(channels) + kLineBytes; }
-// A line holds two channels.
-int64_t term_panel_bytes(int64_t channels) { return ceil_div(channels, 2) * kLineBytes; }
+constexpr int64_t kMostDepth = INT32_MAX / 4 / (255 * 128);
+constexpr int kLeftoverRows = 2;  // of the tile for the last squares, which may reach past them
+constexpr int64_t kStripPanels = kStripColumns / kPanelColumns;
 
-// The one-dimensional transforms, from and to every `step`th vector.
-GEMM8_AVX2 void transform_taps(const __m256i* g, int step, __m256i* to, int to_step) {
-  const __m256i ends = _mm256_add_epi16(g[0], g[2 * step]);
-  to[0] = _mm256_add_epi16(g[0], g[0]);
-  to[to_step] = _mm256_add_epi16(ends, g[step]);
-  to[2 * to_step] = _mm256_sub_epi16(ends, g[step]);
-  to[3 * to_step] = _mm256_add_epi16(g[2 * step], g[2 * step]);
+int64_t squares_along(const Window& window) { return ceil_div(window.output, kOutputSide); }
+int64_t squares_per_image(const Patches& patches) {
+  return squares_along(patches.vertical) * squares_along(patches.horizontal);
 }
 
-GEMM8_AVX2 void transform_inputs(__m256i* d, int step) {
-  const __m256i second = d[step], third = d[2 * step];
-  d[0] = _mm256_sub_epi16(d[0], third);
-  d[step] = _mm256_add_epi16(second, third);
-  d[2 * step] = _mm256_sub_epi16(third, second);
-  d[3 * step] = _mm256_sub_epi16(second, d[3 * step]);
+// Of the terms of one square's input.
+int64_t input_bytes(const Patches& patches) {
+  return padded_row_bytes(SlotMap::bytes(patches, input_slot_bytes(patches)));
 }
 
-GEMM8_AVX2 void transform_sums(__m256i* m, int step) {
-  m[0] = _mm256_add_epi32(_mm256_add_epi32(m[0], m[step]), m[2 * step]);
-  m[step] = _mm256_sub_epi32(_mm256_sub_epi32(m[step], m[2 * step]), m[3 * step]);
+// Of the terms of one panel of the filter, which take about eight times its room.
+int64_t filter_bytes(const Patches& patches) {
+  return padded_row_bytes(SlotMap::bytes(patches, filter_slot_bytes(patches)));
 }
 
-// The panel becomes 16 panels, one for each term.
-GEMM8_AVX2 void transform_filters(const Shape& shape, const Panel& panel, std::byte* to) {
-  const int64_t channels = shape.patches->channels;
-  for (int64_t channel = 0; channel < channels; channel += 2) {
-    for (int64_t half = 0; half < kLineBytes; half += 32) {
-      __m256i taps[kTaps * kTaps], columns[kSide * kTaps], terms[kTerms];
-      for (int tap = 0; tap < kTaps * kTaps; ++tap) {
-        const int64_t k = tap * channels + channel;
-        const __m256i second = channel + 1 < channels
-                                   ? packed_weights(panel.quads + half, k + 1, shape.b_type)
-                                   : _mm256_setzero_si256();
-        taps[tap] = join_words(packed_weights(panel.quads + half, k, shape.b_type), second);
-      }
-      for (int64_t x = 0; x < kTaps; ++x) transform_taps(taps + x, kTaps, columns + x, kTaps);
-      for (int64_t y = 0; y < kSide; ++y)
-        transform_taps(columns + y * kTaps, 1, terms + y * kSide, 1);
-      for (int term = 0; term < kTerms; ++term) {
-        store_32(to + term * term_panel_bytes(channels) + channel / 2 * kLineBytes + half,
-                 terms[term]);
-      }
-    }
+int64_t whole_filter_bytes(const Shape& shape) {
+  return ceil_div(shape.n, kPanelColumns) * filter_bytes(*shape.patches);
+}
+
+// If not, the terms are made for one tile of columns at a time, so that they are used from L2.
+bool keeps_filter(const Shape& shape) {
+  return shape.keeps_b && whole_filter_bytes(shape) <= tuning::kMostKeptFilterBytes / shape.count;
+}
+
+// Where things lie in scratch.
+struct Layout {
+  Layout(const Shape& shape, int64_t pixels) {
+    const Patches& patches = *shape.patches;
+    const Window& horizontal = patches.horizontal;
+    const int64_t rows = ceil_div(pixels, horizontal.output);
+    const int64_t images = ceil_div(rows - 1, patches.vertical.output) + 1;
+    const int64_t most_squares = std::min(rows, (rows + images * (kOutputSide - 1)) / kOutputSide) *
+                                 squares_along(horizontal);
+    const int64_t panels = std::min(ceil_div(shape.n, kPanelColumns), kStripPanels);
+    // A piece of one tap reaches a stride further on each side.
+    band_width = horizontal.span(kOutputSide * squares_along(horizontal)) + 2 * horizontal.stride;
+    sum_bytes = panels * kLineBytes;
+    term_bytes = padded_row_bytes(tuning::kWinogradSquares * sum_bytes);
+    square_bytes = input_bytes(patches);
+
+    filter = kTerms * term_bytes;
+    inputs = filter + (keeps_filter(shape) ? 0 : panels * filter_bytes(patches));
+    squares = inputs + (most_squares + kLeftoverRows - 1) * square_bytes;
+    band = squares + round_up(most_squares * int64_t{sizeof(Square)}, kLineBytes);
+    end = band + patches.vertical.span(kOutputSide) * band_width * patches.channels;
   }
-}
 
-template <bool kIsSigned>
-[[gnu::always_inline]] GEMM8_AVX2 void transform_channels(const std::byte* const* pixels,
-                                                          int64_t channel, int64_t count,
-                                                          std::byte* to, int64_t term_stride) {
-  __m256i d[kTerms];
-#pragma GCC unroll 4
-  for (int y = 0; y < kTerms; y += kSide) {
-#pragma GCC unroll 4
-    for (int x = y; x < y + kSide; ++x) {
-      const __m128i bytes = load_up_to_16(pixels[x] + channel, count);
-      d[x] = kIsSigned ? _mm256_cvtepi8_epi16(bytes) : _mm256_cvtepu8_epi16(bytes);
-    }
-    transform_inputs(d + y, 1);
-  }
-#pragma GCC unroll 4
-  for (int x = 0; x < kSide; ++x) {
-    transform_inputs(d + x, kSide);
-#pragma GCC unroll 4
-    for (int term = x; term < kTerms; term += kSide) {
-      store_32(to + term * term_stride + 2 * channel, d[term]);
-    }
-  }
-}
+  int64_t sum_bytes, term_bytes;  // the sums come first: for each term, those of each square
+  int64_t filter;
+  int64_t inputs, square_bytes;  // they stay for all columns of a block
+  int64_t squares;
+  int64_t band, band_width;  // of the input under one row of squares
+  int64_t end;
+};
 
-template <bool kIsSigned>
-GEMM8_AVX2 void transform_square(const std::byte* const* pixels, int64_t channels, std::byte* to) {
-  const int64_t whole = round_down(channels, kWordLanes), stride = term_bytes(channels);
-  for (int64_t channel = 0; channel < whole; channel += kWordLanes) {
-    transform_channels<kIsSigned>(pixels, channel, kWordLanes, to, stride);
-  }
-  if (whole < channels) transform_channels<kIsSigned>(pixels, whole, channels - whole, to, stride);
-}
-
-// `outputs` has the four rows of sums that the square fills.
-GEMM8_AVX2 void finish_square(const std::byte* sums, int64_t columns,
-                              const std::array<std::byte*, 4> outputs) {
-  for (int64_t at = 0; at < columns * 4; at += 32) {
-    __m256i m[kTerms];
-#pragma GCC unroll 4
-    for (int y = 0; y < kTerms; y += kSide) {
-#pragma GCC unroll 4
-      for (int term = y; term < y + kSide; ++term) m[term] = load_32(sums + term * kSumBytes + at);
-      transform_sums(m + y, 1);
-    }
-#pragma GCC unroll 2
-    for (int x = 0; x < 2; ++x) {
-      transform_sums(m + x, kSide);
-      store_32(outputs[x] + at, _mm256_srai_epi32(m[x], 2));
-      store_32(outputs[2 + x] + at, _mm256_srai_epi32(m[kSide + x], 2));
-    }
-  }
-}
-
-// Takes the squares of a block in batches, so that each term of the filter serves many.
-class SquareBatch {
+class Block {
  public:
-  explicit SquareBatch(const BlockStep& step)  // NOLINT(*-member-init)
+  explicit Block(const BlockStep& step)
       : step_(step),
         patches_(*step.shape.patches),
-        sums_(step.args.factors.scratch),
-        unwanted_(sums_ + tuning::kWinogradSquares * kSquareSumBytes),
-        inputs_(unwanted_ + kSumBytes),
-        padding_(inputs_ + tuning::kWinogradSquares * square_input_bytes(patches_.channels)) {
-    std::fill_n(padding_, patches_.channels, static_cast<std::byte>(step.a_zero_point));
-  }
+        input_slots_(patches_, input_slot_bytes(patches_)),
+        filter_slots_(patches_, filter_slot_bytes(patches_)),
+        layout_(step.shape, step.block.rows),
+        transforms_(transforms_for(step.isa, patches_.channels)),
+        scratch_(step.args.factors.scratch),
+        inputs_(strided_view(scratch_ + layout_.inputs, Type::u8, layout_.square_bytes, 1)),
+        squares_(reinterpret_cast<Square*>(scratch_ + layout_.squares)) {}
 
-  static int64_t scratch_bytes(const Shape& shape, const Blocks& /*blocks*/) {
-    const int64_t channels = shape.patches->channels;
-    return tuning::kWinogradSquares * (kSquareSumBytes + square_input_bytes(channels)) + kSumBytes +
-           channels;
-  }
-
-  // The squares whose top row is `y`.
-  void add_row(const ImagePart& part, int64_t y) {
-    const Window& horizontal = patches_.horizontal;
-    const std::byte* rows[kSide];
-    for (int i = 0; i < kSide; ++i) rows[i] = input_row(patches_, step_.a, part.image, y + i);
-    for (int64_t x = 0; x < horizontal.output; x += 2) {
-      const std::byte* pixels[kTerms];
-      for (int i = 0; i < kTerms; ++i) {
-        const int64_t column = x + i % kSide - horizontal.pad;
-        const bool is_inside =
-            rows[i / kSide] != nullptr && column >= 0 && column < horizontal.input;
-        pixels[i] = is_inside ? rows[i / kSide] + column * step_.a.row_stride : padding_;
-      }
-      const auto transform =
-          step_.a.type == Type::s8 ? transform_square<true> : transform_square<false>;
-      transform(pixels, patches_.channels,
-                inputs_ + count_ * square_input_bytes(patches_.channels));
-      for (int i = 0; i < 4; ++i) {
-        const int64_t pixel = (y + i / 2) * horizontal.output + x + i % 2;
-        const bool is_wanted =
-            x + i % 2 < horizontal.output && pixel >= part.first && pixel < part.end;
-        outputs_[count_][i] = is_wanted ? step_.sums.writable_at(part.start + pixel, 0) : unwanted_;
-      }
-      if (++count_ == tuning::kWinogradSquares) flush();
-    }
-  }
-
-  void flush() {
-    KernelArgs& args = step_.args;
-    const std::byte* const filters = args.factors.b;
-    const int64_t channels = patches_.channels;
-    args.factors.depth = ceil_div(channels, 2);
+  void multiply() const {
+    const int64_t count = transform_input();
     for (int term = 0; term < kTerms; ++term) {
-      args.factors.a = {inputs_ + term * term_bytes(channels), square_input_bytes(channels)};
-      args.factors.b = filters + term * term_panel_bytes(channels);
-      args.operands[kPartialSums] = {sums_ + term * kSumBytes, kSquareSumBytes};
-      // The rows past the last square hold anything, and their sums are not read.
-      step_.kernels.run(args, round_up(count_, kTileRows), step_.block.columns);
+      if (input_slots_.runs[term].slots == 0) std::memset(sums_of(term), 0, layout_.term_bytes);
     }
-    args.factors.b = filters;
-    for (int64_t i = 0; i < count_; ++i) {
-      finish_square(sums_ + i * kSquareSumBytes, step_.block.columns, outputs_[i]);
+    Factors& factors = step_.args.factors;
+    if (keeps_filter(step_.shape))
+      return multiply_columns(factors.b, {0, count, 0, step_.block.columns});
+
+    const std::byte* quads = factors.b;
+    const int64_t quads_stride = std::exchange(factors.panel_stride, filter_bytes(patches_));
+    const int64_t width = step_.kernels.full_height.columns;
+    std::byte* const filter = scratch_ + layout_.filter;
+    for (int64_t column = 0; column < step_.block.columns; column += width) {
+      const int64_t columns = std::min(width, step_.block.columns - column);
+      for (int64_t panel = 0; panel * kPanelColumns < columns; ++panel, quads += quads_stride) {
+        transforms_.filter(patches_, filter_slots_, quads, filter + panel * factors.panel_stride);
+      }
+      multiply_columns(filter, {0, count, column, columns});
     }
-    count_ = 0;
   }
 
  private:
+  std::byte* sums_of(int term) const { return scratch_ + term * layout_.term_bytes; }
+
+  // Gives the number of squares.
+  int64_t transform_input() const {
+    const int64_t width = patches_.horizontal.output;
+    int64_t count = 0;
+    for_each_image(patches_, step_.block.row, step_.block.rows, [&](const ImagePart& part) {
+      for (int64_t y = part.first / width, end = part.end / width; y < end; y += kOutputSide) {
+        if (step_.has_new_a) transform_row(part, y, std::min<int64_t>(end - y, kOutputSide), count);
+        count += squares_along(patches_.horizontal);
+      }
+    });
+    return count;
+  }
+
+  // The squares from number `square` on, which begin in row `y` of an image.
+  void transform_row(const ImagePart& part, int64_t y, int64_t height, int64_t square) const {
+    const Window &vertical = patches_.vertical, &horizontal = patches_.horizontal;
+    const int64_t channels = patches_.channels, rows = vertical.span(height);
+    std::byte* const band = scratch_ + layout_.band;
+    copy_band({patches_, step_.a, channels, step_.a_zero_point, Type::u8},
+              {part.image, y * vertical.stride, rows, -horizontal.stride, layout_.band_width},
+              band);
+    for (const SlotMap::OfPiece& piece : input_slots_.pieces) {
+      Pixels pixels{.step = horizontal.stride * channels,
+                    .channels = channels,
+                    .squares = squares_along(horizontal)};
+      const int64_t left = horizontal.stride + piece.horizontal.origin;
+      for (int i = 0; i < kSide; ++i) {
+        // No output depends on a row outside the band, so any other will do.
+        const int64_t row =
+            std::clamp<int64_t>(piece.vertical.origin + i * vertical.stride, 0, rows - 1);
+        pixels.rows[i] = band + (row * layout_.band_width + left) * channels;
+      }
+      transforms_.input(pixels, piece, inputs_.from(square, 0));
+    }
+    for (int64_t x = 0; x < horizontal.output; x += kOutputSide) {
+      const int64_t width = std::min<int64_t>(horizontal.output - x, kOutputSide);
+      squares_[square++] = {static_cast<int32_t>(part.start + y * horizontal.output + x),
+                            static_cast<int16_t>(height), static_cast<int16_t>(width)};
+    }
+  }
+
+  // The rows of `part` are squares. They go in batches, whose sums stay in the caches.
+  void multiply_columns(const std::byte* filter, const Region& part) const {
+    KernelArgs& args = step_.args;
+    const int64_t height = step_.kernels.rows;
+    const int64_t batch =
+        even_block(part.rows, round_down(tuning::kWinogradSquares, height), height);
+    for (int64_t first = 0; first < part.rows; first += batch) {
+      const int64_t count = std::min(batch, part.rows - first);
+      for (int term = 0; term < kTerms; ++term) {
+        const SlotMap::Run& run = input_slots_.runs[term];
+        if (run.slots == 0) continue;
+        args.factors.depth = run.slots * patches_.channels / 2;
+        args.factors.a = operand_arg(inputs_.from(first, run.offset));
+        args.factors.b = filter + filter_slots_.runs[term].offset;
+        args.operands[kPartialSums] = {sums_of(term), layout_.sum_bytes};
+        step_.kernels.run(args, count, part.columns);
+      }
+      transforms_.output({sums_of(0), layout_.term_bytes, layout_.sum_bytes}, part.columns,
+                         std::span(squares_ + first, count), patches_.horizontal.output,
+                         step_.sums.from(0, part.column));
+    }
+  }
+
   const BlockStep& step_;
   const Patches& patches_;
-  std::byte* const sums_;
-  std::byte* const unwanted_;  // takes the outputs that lie outside the block
-  std::byte* const inputs_;
-  std::byte* const padding_;  // one pixel of it
-  int64_t count_ = 0;
-  std::array<std::array<std::byte*, 4>, tuning::kWinogradSquares> outputs_;
+  const SlotMap input_slots_, filter_slots_;
+  const Layout layout_;
+  const Transforms& transforms_;
+  std::byte* const scratch_;
+  const View inputs_;
+  Square* const squares_;
 };
 
-void multiply(const BlockStep& step) {
-  const Patches& patches = *step.shape.patches;
-  const int64_t width = patches.horizontal.output;
-  SquareBatch batch(step);
-  for_each_image(patches, step.block.row, step.block.rows, [&](const ImagePart& part) {
-    for (int64_t y = part.first / width; y * width < part.end; y += 2) batch.add_row(part, y);
-  });
-  batch.flush();
-}
-
 bool applies(const Shape& shape, Isa /*isa*/) {
-  const auto suits = [](const Window& window) {
-    return window.taps == kTaps && window.stride == 1 && window.dilation == 1;
-  };
-  const int64_t largest_product =
-      int64_t{shape.a_type == Type::u8 ? 255 : 128} * (shape.b_type == Type::u8 ? 255 : 128);
-  return shape.patches && suits(shape.patches->vertical) && suits(shape.patches->horizontal) &&
-         !shape.has_b_zero_point() && 4 * shape.k * largest_product <= INT32_MAX &&
-         2 * shape.patches->horizontal.output <= tuning::kMostBlockPixels;
+  if (!shape.patches || shape.b_type != Type::s8 || shape.has_b_zero_point()) return false;
+  const Patches& patches = *shape.patches;
+  return patches.channels >= kLeastChannels && patches.channels % kQuad == 0 &&
+         shape.k <= kMostDepth && can_be_cut(patches.vertical) && can_be_cut(patches.horizontal) &&
+         patches.horizontal.output <= tuning::kMostBlockPixels &&
+         std::max(squares_along(patches.horizontal) * input_bytes(patches),
+                  kStripPanels * filter_bytes(patches)) <= tuning::kMostBandBytes;
 }
 
 double nanoseconds(const Shape& shape, Isa isa) {
   const Patches& patches = *shape.patches;
+  const int lanes = row_of(isa).lanes;
   const int64_t images = shape.m / shape.rows_per_item;
-  const auto squares = static_cast<double>(images * ceil_div(patches.vertical.output, 2) *
-                                           ceil_div(patches.horizontal.output, 2));
-  const auto channels = static_cast<double>(round_up(patches.channels, 2));
-  const auto columns = static_cast<double>(round_up(shape.n, row_of(isa).lanes));
-  const auto inputs = static_cast<double>(round_up(patches.channels, kWordLanes) *
-                                          ceil_div(shape.n, kStripColumns));
-  const double square =
-      kTerms * columns * (channels + tuning::kWinogradIdleChannels) * tuning::kWordProduct +
-      inputs * tuning::kWinogradInput + columns * tuning::kWinogradOutput + tuning::kWinogradSquare;
-  const double filters =
-      kWinograd.keeps_derived_b(shape) ? 0 : channels * columns * tuning::kWinogradFilter;
-  return (squares * square + filters) / tuning::products_per_nanosecond(isa) +
+  const auto squares = static_cast<double>(images * squares_per_image(patches));
+  const auto columns = static_cast<double>(round_up(shape.n, lanes));
+  const auto channels = static_cast<double>(patches.channels);
+  const double pieces = pieces_of(patches.vertical).size() * pieces_of(patches.horizontal).size();
+
+  const double products = squares * slot_count(patches) * channels * columns *
+                          (isa == Isa::avx2 ? tuning::kWordProduct : tuning::kVnniWordProduct);
+  const double transforms =
+      squares * (pieces * channels * tuning::kWinogradInput + columns * tuning::kWinogradOutput);
+  const double filter =
+      keeps_filter(shape)
+          ? static_cast<double>(whole_filter_bytes(shape)) / tuning::kTermBytesFetched
+          : pieces * channels * columns * tuning::kWinogradFilter / lanes;
+  return products / tuning::products_per_nanosecond(isa) + transforms / lanes + filter +
          (shape.is_packed() ? 0 : shape.weights() / tuning::kWeightsPacked);
 }
 
-TileShape tile(const Shape& shape, Isa /*isa*/, int64_t /*rows*/) {
-  return {.rows = kTileRows,
-          .columns = kPanelColumns,
-          .leftover_rows = 0,
-          .row_step = 2 * shape.patches->horizontal.output};
+// The squares of a small image are best covered by tiles of one height.
+int tile_rows(const Patches& patches) {
+  constexpr int kUsualRows = 6, kLeastRows = 4;
+  const int64_t squares = squares_per_image(patches);
+  for (int rows = kUsualRows; rows >= kLeastRows && squares <= 2 * tuning::kWinogradSquares;
+       --rows) {
+    if (squares % rows == 0) return rows;
+  }
+  return kUsualRows;
 }
 
-// One strip of the filters stays in L2 beside the block's sums.
+TileShape tile(const Shape& shape, Isa isa, int64_t rows) {
+  const bool prefetches = keeps_filter(shape) && static_cast<double>(whole_filter_bytes(shape)) >
+                                                     tuning::kBytesWorthPrefetching;
+  return {.rows = rows <= kLeftoverRows ? kLeftoverRows : tile_rows(*shape.patches),
+          .columns = row_of(isa).registers == 32 ? kStripColumns : kPanelColumns,
+          .leftover_rows = kLeftoverRows,
+          .variant = prefetches ? jit::kPrefetchingOnward : jit::kStridedRows,
+          .row_step = kOutputSide * shape.patches->horizontal.output};
+}
+
+// The sums of a block stay in L2, unless each block has to transform the filter again.
 Blocks blocks(const Shape& shape, const Machine& machine) {
-  return {rows_beside_b(shape, machine.l2_bytes / tuning::kL2ShareOfSlabSums / kSumBytes),
+  const int64_t squares = machine.l2_bytes * tuning::kMostPanelsPerL2 / input_bytes(*shape.patches);
+  return {std::min(squares * kOutputSide * kOutputSide,
+                   keeps_filter(shape) ? tuning::kMostBlockRows : 2 * tuning::kMostBlockRows),
           kStripColumns, shape.k};
+}
+
+void derive(const Shape& shape, const Panel& panel, std::byte* to) {
+  const Patches& patches = *shape.patches;
+  transforms_for(Isa::avx2, patches.channels)
+      .filter(patches, SlotMap(patches, filter_slot_bytes(patches)), panel.quads, to);
 }
 
 }  // namespace
 
-constexpr KernelFamily kWinograd{
+extern constexpr KernelFamily kWinograd{
     .name = "winograd",
-    .isas = {Isa::avx2},
+    .isas = {Isa::avx2, Isa::avx_vnni, Isa::avx512_vnni},
     .applies = applies,
     .nanoseconds = nanoseconds,
     .tile = tile,
     .blocks = blocks,
-    .scratch_bytes = SquareBatch::scratch_bytes,
+    .scratch_bytes = [](const Shape& shape,
+                        const Blocks& block) { return Layout(shape, block.m).end; },
     .a = {.reads_image = true},
-    .b = {.panel_bytes = [](const Shape& shape,
-                            int64_t) { return kTerms * term_panel_bytes(shape.patches->channels); },
-          .derive = transform_filters,
+    .b = {.panel_bytes =
+              [](const Shape& shape, int64_t) {
+                return keeps_filter(shape) ? filter_bytes(*shape.patches) : 0;
+              },
+          .derive = derive,
           .most_kept_bytes = tuning::kMostKeptFilterBytes},
+    .corrections = {.a_type = [](const Traits&) { return Type::u8; }},
     .emitter = jit::emit_word_products,
-    .multiply = multiply,
+    .multiply = [](const BlockStep& step) { Block(step).multiply(); },
     .leaves_sums = true};
 
 }  // namespace gemm8::detail
