@@ -5,6 +5,7 @@
 #include "src/execute/prepared.hpp"
 #include "src/problem/convolution.hpp"
 #include "src/problem/validate.hpp"
+#include "src/weights/joined_filter.hpp"
 
 using namespace gemm8::detail;
 
@@ -27,12 +28,26 @@ void set_run(gemm8_convolution_desc& desc, int64_t items, const void* a, void* c
   desc.output.data = c;
 }
 
+// How many neighbouring groups of a convolution to run as one.
+int64_t groups_to_join(const Problem& problem, Isa isa) {
+  const int64_t lanes = row_of(isa).lanes;
+  if (isa == Isa::portable || problem.kind != Kind::product || problem.packed == nullptr ||
+      problem.operands[kBZeroPoint] || problem.is_empty(1) || problem.k == 0 ||
+      problem.geometry.channels > lanes * problem.batch.count ||
+      problem.k > GEMM8_MAX_DIMENSION / lanes) {
+    return 1;
+  }
+  int64_t joined = std::max<int64_t>(lanes / problem.n, 1);
+  while (problem.batch.count % joined != 0) --joined;
+  return joined;
+}
+
 // A descriptor with its own copies of the arrays that it points to, and its Problem. It never
 // moves.
 class Described {
  public:
   template <class Desc>
-  explicit Described(const Desc& given) : desc_(given) {
+  Described(const Desc& given, Isa isa) : desc_(given) {
     Desc& desc = std::get<Desc>(desc_);
     desc.size = sizeof desc;
     set_run(desc, 1, nullptr, nullptr);
@@ -42,7 +57,11 @@ class Described {
     keep_post_ops(desc.epilogue);
     if constexpr (std::is_same_v<Desc, gemm8_matmul_desc>) keep_batch_arrays(desc);
     problem_.takes_any_m = true;
-    describe(desc, problem_);
+    if constexpr (std::is_same_v<Desc, gemm8_convolution_desc>) {
+      describe(with_joined_groups(desc, groups_to_join(one_item, isa), isa), problem_);
+    } else {
+      describe(desc, problem_);
+    }
     const Operand& b = problem_.operands[kB];
     if (problem_.packed == nullptr) check_data(b, problem_.k, problem_.n, b.name);
   }
@@ -64,6 +83,17 @@ class Described {
 
  private:
   using BatchArray = std::array<int64_t, GEMM8_MAX_BATCH_RANK>;
+
+  gemm8_convolution_desc with_joined_groups(gemm8_convolution_desc desc, int64_t joined, Isa isa) {
+    if (joined == 1) return desc;
+    joined_filter_ = join_groups(*desc.packed_filter, desc.in_channels / desc.groups, joined, isa);
+    // An output must still stay clear of the caller's filter.
+    joined_filter_->image = desc.packed_filter->image;
+    joined_filter_->image_bytes = desc.packed_filter->image_bytes;
+    desc.packed_filter = joined_filter_.get();
+    desc.groups /= joined;
+    return desc;
+  }
 
   void keep_post_ops(gemm8_epilogue& epilogue) {
     post_ops_.assign(epilogue.post_ops, epilogue.post_ops + epilogue.post_op_count);
@@ -95,6 +125,7 @@ class Described {
   std::variant<gemm8_matmul_desc, gemm8_elementwise_desc, gemm8_convolution_desc> desc_;
   std::vector<gemm8_post_op> post_ops_;
   std::forward_list<BatchArray> batch_arrays_;
+  std::unique_ptr<gemm8_packed> joined_filter_;
   Problem problem_;
 };
 
@@ -103,7 +134,7 @@ class Described {
 struct gemm8_plan {
   template <class Desc>
   gemm8_plan(const Desc& desc, const Machine& machine)
-      : described(desc), prepared(described.problem(), machine) {}
+      : described(desc, machine.isa), prepared(described.problem(), machine) {}
 
   const Described described;
   const Prepared prepared;

@@ -74,6 +74,7 @@ class Convolutions : public IsaTest {
   Channels any_channels() { return kKindsOfChannels[random.bits() % std::size(kKindsOfChannels)]; }
 
   bool has_family(std::string_view name) const { return std::ranges::count(families_, name) > 0; }
+  void plan_every_draw() { convolution_.plans_every_draw = true; }
   int runs_of(const std::string& family) { return runs_[family]; }
 
   Random random;
@@ -185,6 +186,20 @@ TEST_P(Convolutions, EveryChannelCountUnderTheUsualWindows) {
   }
 }
 
+// A plan runs several such groups as one.
+TEST_P(Convolutions, PlansForGroupsWithFewOutputs) {
+  plan_every_draw();
+  for (const int64_t groups : {2, 3, 4, 6, 7, 16}) {
+    for (int64_t outputs = 1; outputs <= 9; ++outputs) {
+      for (const int64_t inputs : {1, 2, 3, 4, 8, 16}) {
+        const Axis& window = kUsualWindows[random.bits() % std::size(kUsualWindows)];
+        const auto axis = [&] { return with_size(window, random.between(3, 6)); };
+        check({axis(), axis(), {groups, inputs, outputs}});
+      }
+    }
+  }
+}
+
 // Rows that are cut into runs, or that are too long for a family to hold.
 TEST_P(Convolutions, LongRowsUnderTheUsualWindows) {
   for (const Axis& window : kUsualWindows) {
@@ -225,6 +240,7 @@ TEST_P(Convolutions, WideWindows) {
 // Winograd's method cuts a filter into pieces of three taps, and the output into squares of four.
 TEST_P(Convolutions, EveryWindowThatWinogradTakes) {
   if (!has_family("winograd")) GTEST_SKIP() << "this ISA has no such family";
+  plan_every_draw();  // a filter that is not packed still takes the path of a single call
   const auto axis = [&](int64_t kernel, int64_t stride, int64_t outputs) {
     Axis result{.kernel = kernel, .stride = stride};
     const int64_t span = (outputs - 1) * stride + kernel;

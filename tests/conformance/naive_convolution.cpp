@@ -50,7 +50,7 @@ void NaiveConvolution::draw(const Geometry& geometry) {
   draw_output();
   draw_epilogue();
   packed_ = one_in(3) ? Packed() : Packed::filter(desc_);
-  is_planned_ = one_in(8);
+  is_planned_ = one_in(8) || plans_every_draw;
   sum();
   accepted_output_.clear();
 }

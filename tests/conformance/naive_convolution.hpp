@@ -64,6 +64,8 @@ class NaiveConvolution {
 
   friend std::ostream& operator<<(std::ostream& stream, const NaiveConvolution& convolution);
 
+  bool plans_every_draw = false;
+
  private:
   static constexpr size_t kRoomBytes = size_t{1} << 26;  // of address space only
 
