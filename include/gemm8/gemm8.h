@@ -384,7 +384,8 @@ GEMM8_API gemm8_status gemm8_matmul_groups_workspace_size(const gemm8_group* gro
  * changes, so any number of threads may run it at once. Passes and convolutions have plans too. */
 typedef struct gemm8_plan gemm8_plan;
 
-/* desc->a.data and desc->c.data may be NULL, and desc->m is ignored. */
+/* desc->a.data and desc->c.data may be NULL. desc->m may have any value: it is only a hint, and
+ * runs with that m start sooner. */
 GEMM8_API gemm8_status gemm8_plan_create(const gemm8_matmul_desc* desc,
                                          const gemm8_context* context, gemm8_plan** plan);
 GEMM8_API void gemm8_plan_destroy(gemm8_plan* plan);
@@ -417,7 +418,7 @@ GEMM8_API gemm8_status gemm8_elementwise_workspace_size(const gemm8_elementwise_
                                                         const gemm8_context* context,
                                                         size_t* bytes);
 /* For gemm8_plan_run(plan, m, input, output, context). The two data pointers of `desc` may be NULL,
- * and desc->m is ignored. */
+ * and desc->m is only a hint. */
 GEMM8_API gemm8_status gemm8_elementwise_plan_create(const gemm8_elementwise_desc* desc,
                                                      const gemm8_context* context,
                                                      gemm8_plan** plan);
@@ -475,7 +476,7 @@ GEMM8_API gemm8_status gemm8_convolution_workspace_size(const gemm8_convolution_
                                                         size_t* bytes);
 /* For gemm8_plan_run(plan, images, input, output, context): the m of a run, and of
  * gemm8_plan_workspace_size, counts images. input.data and output.data may be NULL, and
- * desc->batch is ignored. */
+ * desc->batch is only a hint. */
 GEMM8_API gemm8_status gemm8_convolution_plan_create(const gemm8_convolution_desc* desc,
                                                      const gemm8_context* context,
                                                      gemm8_plan** plan);

@@ -27,7 +27,11 @@ struct StridedRows {
 class TileNest {
  public:
   TileNest(Assembler& assembler, DotStep step)
-      : as_(assembler), key_(as_.key), step_(step), tile_(make_tile(key_.rows, key_.vectors)) {}
+      : as_(assembler),
+        key_(as_.key),
+        variant_(std::bit_cast<TileVariant>(key_.variant)),
+        step_(step),
+        tile_(make_tile(key_.rows, key_.vectors)) {}
 
   void emit() {
     assert(key_.rows <= most_tile_rows(as_.panel_count()));
@@ -41,12 +45,12 @@ class TileNest {
     const auto emit_tile = [&] {
       as_.point_at_panels(panels_);
       start_accumulators();
+      for (int i = 0; variant_.prefetches_c && i < key_.rows; ++i) prefetch_output(as_, i);
       is_segmented() ? multiply_segments() : multiply_rows();
       join_sets();
       emit_epilogue(as_, tile_);
     };
-    // The mirror is for a small B, and then what counts is to go through A and C in order.
-    if (is_mirror()) {
+    if (variant_.goes_along_rows) {
       as_.for_each_row(key_.rows, [&] { as_.for_each_column(emit_tile); });
     } else {
       as_.for_each_column([&] {
@@ -61,9 +65,9 @@ class TileNest {
   static constexpr int kPrefetchLines = 16;
 
   bool is_mirror() const { return step_ == DotStep::mirrored_bytes; }
-  bool is_segmented() const { return key_.variant == kSegmentedRows; }
+  bool is_segmented() const { return variant_.is_segmented; }
   bool prefetches_ahead() const {
-    return key_.variant == kPrefetchingRows || key_.variant == kPrefetchingOnward;
+    return variant_.prefetch == Prefetch::next_strip || variant_.prefetch == Prefetch::onward;
   }
   static Address local(int index) { return qword[rsp + Assembler::kNestOffset + 8 * index]; }
 
@@ -90,7 +94,7 @@ class TileNest {
   }
 
   void aim_prefetches() {
-    key_.variant == kPrefetchingOnward
+    variant_.prefetch == Prefetch::onward
         ? as_.imul(rax, as_.arg(offsetof(KernelArgs, factors.depth)), kLineBytes)
         : as_.imul(rax, as_.arg(offsetof(KernelArgs, factors.panel_stride)), as_.panel_count());
     as_.mov(prefetch_distance(), rax);
@@ -237,9 +241,9 @@ class TileNest {
       // A single panel is bound by loads, and the hardware follows its one stream.
       if (key_.vectors == 1 || vector * as_.lanes % kPanelColumns != 0) return;
       const Address ahead = ptr[as_.panel_address(panels_, step + kPrefetchLines, vector)];
-      if (key_.variant == kOnePassFromMemory) {
+      if (variant_.prefetch == Prefetch::into_l2) {
         as_.prefetcht1(ahead);
-      } else if (key_.variant != kOnePass) {
+      } else if (variant_.prefetch != Prefetch::none) {
         as_.prefetcht0(ahead);
       }
     };
@@ -284,6 +288,7 @@ class TileNest {
 
   Assembler& as_;
   const KernelKey& key_;
+  const TileVariant variant_;
   const DotStep step_;
   const Tile tile_;
   const std::array<Reg64, 4> panels_{r11, rsi, rbp, r14};

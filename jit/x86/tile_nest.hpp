@@ -2,6 +2,8 @@
 // of B has a line of 16 columns for each such step.
 #pragma once
 
+#include <bit>
+
 #include "src/kernels/contract.hpp"
 
 namespace gemm8::detail::jit {
@@ -10,22 +12,29 @@ namespace gemm8::detail::jit {
 constexpr int most_tile_rows(int panels) { return 10 - panels; }
 constexpr int kMostTileRows = most_tile_rows(1);
 
-// The values of KernelKey::variant.
-enum TileVariant : uint8_t {
-  kStridedRows,
-  // The same, for a B that has to be fetched from afar. Only the first tile on a strip of B would
-  // wait for it, while the bus would idle under the others. So they all prefetch the next strip.
-  kPrefetchingRows,
-  // The same, where the caller goes on with the lines that follow in the same panels.
-  kPrefetchingOnward,
-  // As kStridedRows, for one tile of rows, whose time goes into reading B. Prefetching into L1
-  // slows that down on Zen 4. Prefetching into L2 helps only with a B that is too large for the
-  // caches.
-  kOnePass,
-  kOnePassFromMemory,
+// How the lines of B are asked for before they are needed.
+enum class Prefetch : uint8_t {
+  near,  // a few lines ahead, into L1
+  // For a B that has to be fetched from afar. Only the first tile on a strip of B would wait for
+  // it, while the bus would idle under the others. So they all prefetch the next strip too.
+  next_strip,
+  onward,  // the same, where the caller goes on with the lines that follow in the same panels
+  // For one tile of rows, whose time goes into reading B. Prefetching into L1 slows that down on
+  // Zen 4. Prefetching into L2 helps only with a B that is too large for the caches.
+  none,
+  into_l2,
+};
+
+// KernelKey::variant.
+struct TileVariant {
+  Prefetch prefetch : 5;
   // Factors::a holds a pointer for each row. A row is Factors::segment_count runs of
   // Factors::depth steps, at the offsets in Factors::segments.
-  kSegmentedRows,
+  bool is_segmented : 1;
+  bool goes_along_rows : 1;  // through all the columns, before the next rows
+  bool prefetches_c : 1;
+
+  uint8_t bits() const { return std::bit_cast<uint8_t>(*this); }
 };
 
 // B is packed, and A is bytes of the sign that B lacks.

@@ -28,6 +28,9 @@ void set_run(gemm8_convolution_desc& desc, int64_t items, const void* a, void* c
   desc.output.data = c;
 }
 
+int64_t items_of(const gemm8_convolution_desc& desc) { return desc.batch; }
+int64_t items_of(const auto& desc) { return desc.m; }
+
 // How many neighbouring groups of a convolution to run as one.
 int64_t groups_to_join(const Problem& problem, Isa isa) {
   const int64_t lanes = row_of(isa).lanes;
@@ -134,7 +137,7 @@ class Described {
 struct gemm8_plan {
   template <class Desc>
   gemm8_plan(const Desc& desc, const Machine& machine)
-      : described(desc, machine.isa), prepared(described.problem(), machine) {}
+      : described(desc, machine.isa), prepared(described.problem(), machine, items_of(desc)) {}
 
   const Described described;
   const Prepared prepared;

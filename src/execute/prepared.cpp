@@ -49,7 +49,7 @@ void Prepared::for_each_distinct_shape(int64_t most, Visit&& visit) const {
   if (most > few) visit_items(most);
 }
 
-Prepared::Prepared(const Problem& problem, const Machine& machine)
+Prepared::Prepared(const Problem& problem, const Machine& machine, int64_t likely_items)
     : problem_(problem), machine_(machine), most_items_(problem.most_items()), kernels_(problem) {
   if (problem.is_empty(1)) return;
   // A demanded family may suit only a few rows. Runs with more then fail.
@@ -65,11 +65,21 @@ Prepared::Prepared(const Problem& problem, const Machine& machine)
     }
   });
   for (int64_t items = 1; items <= std::min(kReadyItems, most_items_); ++items) {
-    if (!has_family_for(shape_for(items), machine)) break;
-    Ready& ready = ready_.emplace_back(Ready{recipe_for(shape_for(items), machine), {}});
-    const Job job = job_for(ready.recipe);
-    if (DirectCall::suits(job)) ready.direct.emplace(job, machine.isa);
+    std::optional<Ready> ready = make_ready(items);
+    if (!ready) break;
+    ready_.push_back(*std::move(ready));
   }
+  if (likely_items <= kReadyItems || likely_items > most_items_) return;
+  likely_ = make_ready(likely_items);
+  if (likely_) likely_items_ = likely_items;
+}
+
+std::optional<Prepared::Ready> Prepared::make_ready(int64_t items) const {
+  if (!has_family_for(shape_for(items), machine_)) return std::nullopt;
+  Ready ready{recipe_for(shape_for(items), machine_), {}};
+  const Job job = job_for(ready.recipe);
+  if (DirectCall::suits(job)) ready.direct.emplace(job, machine_.isa);
+  return ready;
 }
 
 size_t Prepared::workspace_size(int64_t items) const {
@@ -108,8 +118,8 @@ void Prepared::run_as_job(int64_t items, const void* a, void* c, const Execution
     job.c = static_cast<const std::byte*>(c);
     run_job(job, execution);
   };
-  if (items <= std::ssize(ready_)) {
-    const Ready& ready = ready_[items - 1];
+  if (const Ready* found = ready_for(items)) {
+    const Ready& ready = *found;
     const bool has_room =
         execution.workspace == nullptr ||
         execution.workspace_size >= Workspace::size_to_supply(ready.recipe.scratch.bytes);

@@ -9,8 +9,8 @@ namespace gemm8::detail {
 
 class Prepared {
  public:
-  // `problem` takes any m, and must outlive this.
-  Prepared(const Problem& problem, const Machine& machine);
+  // `problem` takes any m, and must outlive this. `likely_items` may have any value.
+  Prepared(const Problem& problem, const Machine& machine, int64_t likely_items);
 
   const Machine& machine() const { return machine_; }
   // Beyond this the rows of some operand would overlap, or a size would pass its limit.
@@ -20,10 +20,8 @@ class Prepared {
 
   // For 1 to most_items(). Checks the addresses, as the plan's creation could not.
   void run(int64_t items, const void* a, void* c, const gemm8_context* context) const {
-    if (items <= std::ssize(ready_) && context == nullptr) {
-      const std::optional<DirectCall>& direct = ready_[items - 1].direct;
-      if (direct && direct->run(a, c)) return;
-    }
+    const Ready* ready = ready_for(items);
+    if (ready != nullptr && context == nullptr && ready->direct && ready->direct->run(a, c)) return;
     run_as_job(items, a, c, resolve_execution(context, machine_));
   }
 
@@ -41,6 +39,11 @@ class Prepared {
     std::shared_ptr<const std::byte> panels;
   };
 
+  const Ready* ready_for(int64_t items) const {
+    if (items <= std::ssize(ready_)) return &ready_[items - 1];
+    return items == likely_items_ ? &*likely_ : nullptr;
+  }
+  std::optional<Ready> make_ready(int64_t items) const;
   Shape shape_for(int64_t items) const;
   template <class Visit>
   void for_each_distinct_shape(int64_t most, Visit&& visit) const;
@@ -54,6 +57,8 @@ class Prepared {
   KernelSet kernels_;
   std::vector<DerivedB> derived_;
   std::vector<Ready> ready_;  // for the first few numbers of items
+  int64_t likely_items_ = 0;
+  std::optional<Ready> likely_;
 };
 
 }  // namespace gemm8::detail

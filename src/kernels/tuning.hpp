@@ -94,6 +94,7 @@ constexpr double kPlainColumnCost = 16;
 // ---- Blocks. A share of 4 means a quarter of the cache. ----
 
 constexpr double kBytesThatStayInL1 = 16 << 10;
+constexpr int64_t kBytesThatStayInL2 = 1 << 20;
 constexpr double kBytesThatStayInL3 = 16 << 20;
 constexpr double kBytesWorthPrefetching = 128 << 10;  // in a model, other layers displace them
 constexpr int64_t kLongRow = 512;                     // of a pass

@@ -91,7 +91,10 @@ class Direct {
 
   static TileShape tile(const Shape& shape, Isa isa, int64_t rows) {
     TileShape result = kProduct.tile(shape, isa, rows);
-    result.variant = jit::kSegmentedRows;
+    auto variant = std::bit_cast<jit::TileVariant>(result.variant);
+    variant.prefetch = jit::Prefetch::near;
+    variant.is_segmented = true;
+    result.variant = variant.bits();
     return result;
   }
 

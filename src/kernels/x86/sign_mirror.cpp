@@ -50,6 +50,15 @@ double nanoseconds(const Shape& shape, Isa isa) {
   return std::max(multiplying, fetching) + preparing_nanoseconds(shape);
 }
 
+// B is small, so what counts is to go through A and C in order.
+TileShape tile(const Shape& shape, Isa /*isa*/, int64_t rows) {
+  return {.rows = static_cast<int>(std::min<int64_t>(rows, kTileRows)),
+          .columns = kPanelColumns,
+          .depth_step = kQuad,
+          .stops_at_k = shape.k >= kQuad,
+          .variant = jit::TileVariant{.goes_along_rows = true}.bits()};
+}
+
 // All of a block's B is read for each row of tiles.
 Blocks blocks(const Shape& shape, const Machine& machine) {
   Blocks result = panel_blocks(shape, machine);
@@ -64,11 +73,7 @@ constexpr KernelFamily kSignMirror{
     .name = "sign_mirror",
     .isas = {Isa::avx2},
     .nanoseconds = nanoseconds,
-    .tile =
-        [](const Shape& shape, Isa, int64_t rows) {
-          return TileShape{static_cast<int>(std::min<int64_t>(rows, kTileRows)), kPanelColumns,
-                           kQuad, shape.k >= kQuad};
-        },
+    .tile = tile,
     .blocks = blocks,
     .b = {.panel_bytes =
               [](const Shape&, int64_t depth) {

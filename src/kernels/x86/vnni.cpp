@@ -9,13 +9,22 @@ namespace {
 Type opposite_of_b(const Traits& traits) { return traits.b_type == Type::s8 ? Type::u8 : Type::s8; }
 
 jit::TileVariant variant(const Shape& shape, bool is_one_pass) {
-  if (!shape.is_packed()) return jit::kStridedRows;
+  using jit::Prefetch;
+  jit::TileVariant result{};
   if (is_one_pass) {
-    return shape.weights() > tuning::kBytesThatStayInL3 ? jit::kOnePassFromMemory : jit::kOnePass;
+    const bool is_in_memory = shape.weights() > tuning::kBytesThatStayInL3;
+    if (shape.is_packed()) result.prefetch = is_in_memory ? Prefetch::into_l2 : Prefetch::none;
+    return result;
   }
-  const bool prefetches =
-      shape.n > kStripColumns && shape.weights() > tuning::kBytesWorthPrefetching;
-  return prefetches ? jit::kPrefetchingRows : jit::kStridedRows;
+  const bool has_small_b = shape.weights() <= tuning::kBytesWorthPrefetching;
+  if (shape.is_packed() && shape.n > kStripColumns && !has_small_b) {
+    result.prefetch = Prefetch::next_strip;
+  }
+  // No hardware prefetcher follows a strip of C, and with a short K writing it is most of the work.
+  result.prefetches_c = shape.n > kStripColumns &&
+                        shape.m * shape.n > tuning::kBytesThatStayInL2 / size_of(shape.c_type);
+  result.goes_along_rows = result.prefetches_c && has_small_b;
+  return result;
 }
 
 // The sums take 24 of 32 registers, or 12 of 16. Fewer rows get more columns, to hide the latency.
@@ -37,7 +46,7 @@ TileShape tile(const Shape& shape, Isa isa, int64_t rows) {
           .columns = vectors * machine.lanes,
           .depth_step = kQuad,
           .stops_at_k = shape.k >= kQuad,
-          .variant = variant(shape, rows <= height)};
+          .variant = variant(shape, rows <= height).bits()};
 }
 
 double nanoseconds(const Shape& shape, Isa isa) {

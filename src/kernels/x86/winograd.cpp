@@ -239,11 +239,12 @@ int tile_rows(const Patches& patches) {
 TileShape tile(const Shape& shape, Isa isa, int64_t rows) {
   const bool prefetches = keeps_filter(shape) && static_cast<double>(whole_filter_bytes(shape)) >
                                                      tuning::kBytesWorthPrefetching;
-  return {.rows = rows <= kLeftoverRows ? kLeftoverRows : tile_rows(*shape.patches),
-          .columns = row_of(isa).registers == 32 ? kStripColumns : kPanelColumns,
-          .leftover_rows = kLeftoverRows,
-          .variant = prefetches ? jit::kPrefetchingOnward : jit::kStridedRows,
-          .row_step = kOutputSide * shape.patches->horizontal.output};
+  return {
+      .rows = rows <= kLeftoverRows ? kLeftoverRows : tile_rows(*shape.patches),
+      .columns = row_of(isa).registers == 32 ? kStripColumns : kPanelColumns,
+      .leftover_rows = kLeftoverRows,
+      .variant = jit::TileVariant{prefetches ? jit::Prefetch::onward : jit::Prefetch::near}.bits(),
+      .row_step = kOutputSide * shape.patches->horizontal.output};
 }
 
 // The sums of a block stay in L2, unless each block has to transform the filter again.
