@@ -17,6 +17,7 @@ endif()
 target_link_libraries(gemm8_objects PRIVATE fp16::fp16 xxhash::xxhash ${dependencies})
 if(is_x86)
   target_link_libraries(gemm8_objects PRIVATE xbyak::xbyak)
+  set_source_files_properties(weights/x86/checksum.cpp PROPERTIES COMPILE_OPTIONS -mavx2)
 endif()
 # xbyak is all inline functions, whose code depends on its version and its macros. Under their own
 # names the linker would merge them with those of any other xbyak in a program.

@@ -9,11 +9,14 @@ static_assert(XXH_VERSION_NUMBER >= 800, "XXH3 gives other checksums before xxHa
 #include <numeric>
 #include <vector>
 
+#include "src/base/architecture.hpp"
+#include "src/base/cpu_features.hpp"
 #include "src/base/error.hpp"
 #include "src/base/scalar.hpp"
 #include "src/os/memory.hpp"
 #include "src/weights/gguf.hpp"
 #include "src/weights/grouped.hpp"
+#include "src/weights/x86/checksum.hpp"
 
 namespace gemm8::detail {
 namespace {
@@ -23,6 +26,10 @@ constexpr uint32_t kWeightBits = 8;
 
 uint64_t checksum_of(const std::byte* image, size_t size) {
   constexpr size_t kStart = offsetof(PackedHeader, image_bytes);
+  if constexpr (kIsX86) {
+    if ((cpu_features() & feature::kAvx2) != 0)
+      return xxh3_with_avx2(image + kStart, size - kStart);
+  }
   return XXH3_64bits(image + kStart, size - kStart);
 }
 

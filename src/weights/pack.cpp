@@ -53,29 +53,32 @@ void copy_per_column(const View& from, int64_t n, T (*read)(const void*, Type), 
   for (int64_t j = 0; from && j < n; ++j) to[j] = read(from.at(0, j), from.type);
 }
 
-void find_scales(const PackSource& source, const View& b, const Target& to, Isa isa) {
-  const int64_t k = source.shape.k;
+void find_one_scale(const PackSource& source, const View& b, const Target& to, Isa isa) {
   const int64_t n = source.shape.n;
-  const gemm8_range range = source.quantization.range;
-  if (source.quantization.form == Form::column) {
-    find_row_quantizers(transposed(b), n, k, range, isa, to.scales, to.zero_points);
-    return;
-  }
-  const Quantizer found = find_quantizer(b, k, n, range, isa);
+  const Quantizer found = find_quantizer(b, source.shape.k, n, source.quantization.range, isa);
   std::fill_n(to.scales, n, found.scale);
   if (to.zero_points != nullptr) std::fill_n(to.zero_points, n, found.zero_point);
 }
 
-// A strip of columns at a time, so that the bytes never exist twice.
+// A strip of columns at a time, so that the bytes never exist twice, and so that the floats are
+// still in a cache after their scales have been found.
 void quantize_and_pack(const PackSource& source, const View& b, const Target& to, Isa isa) {
   const int64_t k = source.shape.k;
   const int64_t n = source.shape.n;
+  const Quantization& how = source.quantization;
+  const bool finds_scales = how.range != GEMM8_RANGE_GIVEN;
+  if (finds_scales && how.form != Form::column) find_one_scale(source, b, to, isa);
   std::vector<uint8_t> strip(k * std::min(n, kMaxRoundedColumns));
   for (int64_t first = 0; first < n; first += kMaxRoundedColumns) {
     const int64_t width = std::min(kMaxRoundedColumns, n - first);
-    const View bytes = round_to_bytes(b.from(0, first), k, width, to.scales + first,
-                                      to.zero_points == nullptr ? nullptr : to.zero_points + first,
-                                      source.quantization, strip.data());
+    const View floats = k == 0 ? b : b.from(0, first);
+    float* const scales = to.scales + first;
+    int32_t* const zero_points = to.zero_points == nullptr ? nullptr : to.zero_points + first;
+    if (finds_scales && how.form == Form::column) {
+      find_row_quantizers(transposed(floats), width, k, how.range, isa, scales, zero_points);
+    }
+    if (k == 0) continue;
+    const View bytes = round_to_bytes(floats, k, width, scales, zero_points, how, strip.data());
     pack_panels(bytes, k, width, to.panels + first / kPanelColumns * panel_bytes(k),
                 to.column_sums + first, isa);
   }
@@ -93,10 +96,9 @@ void pack(const PackSource& source, const gemm8_packed& packed, Isa isa) {
     copy_per_column(of_matrix(source.scale, index), n, load_float, to.scales);
     copy_per_column(of_matrix(source.zero_point, index), n, load_integer, to.zero_points);
     copy_per_column(of_matrix(source.bias, index), n, load_float, to.bias);
-    if (source.quantization.range != GEMM8_RANGE_GIVEN) find_scales(source, b, to, isa);
     if (is_byte(b.type)) {
       pack_panels(b, k, n, to.panels, to.column_sums, isa);
-    } else if (k > 0) {
+    } else {
       quantize_and_pack(source, b, to, isa);
     }
   }

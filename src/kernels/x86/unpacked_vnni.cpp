@@ -11,7 +11,7 @@ extern const KernelFamily kVnni;
 
 namespace {
 
-constexpr int64_t kMostRows = 9;
+constexpr int64_t kMostRows = 6;    // with more, packing B is faster
 constexpr int kMostRowsAtOnce = 5;  // whose sums take 20 registers
 constexpr int64_t kBandDepth = 16;
 constexpr int64_t kSumBytes = sizeof(int32_t);
