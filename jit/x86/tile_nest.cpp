@@ -66,9 +66,7 @@ class TileNest {
 
   bool is_mirror() const { return step_ == DotStep::mirrored_bytes; }
   bool is_segmented() const { return variant_.is_segmented; }
-  bool prefetches_ahead() const {
-    return variant_.prefetch == Prefetch::next_strip || variant_.prefetch == Prefetch::onward;
-  }
+  bool prefetches_ahead() const { return variant_.prefetch >= Prefetch::next_strip; }
   static Address local(int index) { return qword[rsp + Assembler::kNestOffset + 8 * index]; }
 
   static Address missing_bits() { return xword[rsp + Assembler::kNestOffset]; }
@@ -79,6 +77,9 @@ class TileNest {
   static Address prefetch_distance() { return local(2); }
   static Address prefetch_lag() { return local(3); }
 
+  // For each panel, in a round.
+  int lines_ahead() const { return variant_.has_few_tiles ? kUnroll : kUnroll / kPrefetchingTiles; }
+
   void find_prefetch_lag() {
     constexpr int kRoundBytes = kUnroll * kLineBytes;
     as_.mov(rcx, as_.arg(offsetof(KernelArgs, row_end)));
@@ -86,7 +87,7 @@ class TileNest {
     as_.mov(eax, kRoundBytes * key_.rows);
     as_.xor_(edx, edx);
     as_.div(ecx);
-    as_.mov(ecx, kLineBytes);
+    as_.mov(ecx, lines_ahead() * kLineBytes);
     as_.cmp(eax, ecx);
     as_.cmova(eax, ecx);
     as_.sub(rax, kRoundBytes);
@@ -98,6 +99,14 @@ class TileNest {
         ? as_.imul(rax, as_.arg(offsetof(KernelArgs, factors.depth)), kLineBytes)
         : as_.imul(rax, as_.arg(offsetof(KernelArgs, factors.panel_stride)), as_.panel_count());
     as_.mov(prefetch_distance(), rax);
+  }
+
+  // The share of a round's prefetches that goes with one step.
+  void prefetch_ahead(int step) {
+    const int panels = as_.panel_count(), lines = panels * lines_ahead();
+    for (int line = lines * step / kUnroll; line < lines * (step + 1) / kUnroll; ++line) {
+      as_.prefetcht1(ptr[panels_[line % panels] + ahead_ + line / panels * kLineBytes]);
+    }
   }
 
   // A dot product must wait for the last one on its register. So a small tile has several sets of
@@ -198,9 +207,7 @@ class TileNest {
       as_.L(top);
       for (int step = 0; step < unroll; ++step) {
         is_mirror() ? multiply_mirrored_quad(step) : multiply_quad(step);
-        if (prefetches_ahead() && unroll > 1 && step < as_.panel_count()) {
-          as_.prefetcht1(ptr[panels_[step] + ahead_]);
-        }
+        if (prefetches_ahead() && unroll > 1) prefetch_ahead(step);
       }
       if (prefetches_ahead() && unroll > 1) as_.add(ahead_, prefetch_lag());
       advance(unroll);
@@ -241,9 +248,9 @@ class TileNest {
       // A single panel is bound by loads, and the hardware follows its one stream.
       if (key_.vectors == 1 || vector * as_.lanes % kPanelColumns != 0) return;
       const Address ahead = ptr[as_.panel_address(panels_, step + kPrefetchLines, vector)];
-      if (variant_.prefetch == Prefetch::into_l2) {
+      if (variant_.prefetch == Prefetch::near_into_l2) {
         as_.prefetcht1(ahead);
-      } else if (variant_.prefetch != Prefetch::none) {
+      } else if (variant_.prefetch != Prefetch::none && !variant_.has_few_tiles) {
         as_.prefetcht0(ahead);
       }
     };

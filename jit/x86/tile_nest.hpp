@@ -12,22 +12,24 @@ namespace gemm8::detail::jit {
 constexpr int most_tile_rows(int panels) { return 10 - panels; }
 constexpr int kMostTileRows = most_tile_rows(1);
 
-// How the lines of B are asked for before they are needed.
+// Which lines of B are asked for before they are needed.
 enum class Prefetch : uint8_t {
   near,  // a few lines ahead, into L1
-  // For a B that has to be fetched from afar. Only the first tile on a strip of B would wait for
-  // it, while the bus would idle under the others. So they all prefetch the next strip too.
-  next_strip,
-  onward,  // the same, where the caller goes on with the lines that follow in the same panels
-  // For one tile of rows, whose time goes into reading B. Prefetching into L1 slows that down on
-  // Zen 4. Prefetching into L2 helps only with a B that is too large for the caches.
+  near_into_l2,
   none,
-  into_l2,
+  // For a B that has to be fetched from afar. Only the first tile on a strip of B would wait for
+  // it, while the bus would idle under the others. So each prefetches a share of what comes next:
+  next_strip,
+  onward,  // the lines after the last step, in the same panels
 };
+
+// The tiles that it takes to prefetch a strip, at one line of each panel in a round of the loop.
+constexpr int kPrefetchingTiles = 4;
 
 // KernelKey::variant.
 struct TileVariant {
-  Prefetch prefetch : 5;
+  Prefetch prefetch : 4;
+  bool has_few_tiles : 1;  // so each step prefetches from afar, and none from near
   // Factors::a holds a pointer for each row. A row is Factors::segment_count runs of
   // Factors::depth steps, at the offsets in Factors::segments.
   bool is_segmented : 1;

@@ -93,6 +93,7 @@ class Direct {
     TileShape result = kProduct.tile(shape, isa, rows);
     auto variant = std::bit_cast<jit::TileVariant>(result.variant);
     variant.prefetch = jit::Prefetch::near;
+    variant.has_few_tiles = false;
     variant.is_segmented = true;
     result.variant = variant.bits();
     return result;

@@ -8,22 +8,33 @@ namespace {
 // The instruction wants one side unsigned and the other signed.
 Type opposite_of_b(const Traits& traits) { return traits.b_type == Type::s8 ? Type::u8 : Type::s8; }
 
-jit::TileVariant variant(const Shape& shape, bool is_one_pass) {
+bool has_far_b(const Shape& shape) {
+  return shape.is_packed() && shape.weights() > tuning::kBytesWorthPrefetching;
+}
+
+// Short panels side by side are more than the hardware's prefetchers can follow. One after the
+// other they are a single stream.
+bool takes_one_panel(const Shape& shape) {
+  return has_far_b(shape) && shape.m <= tuning::kMostRowsBoundByB &&
+         shape.m * shape.k <= tuning::kMostOnePanelValues;
+}
+
+jit::TileVariant variant(const Shape& shape, int64_t rows, int height) {
   using jit::Prefetch;
   jit::TileVariant result{};
-  if (is_one_pass) {
-    const bool is_in_memory = shape.weights() > tuning::kBytesThatStayInL3;
-    if (shape.is_packed()) result.prefetch = is_in_memory ? Prefetch::into_l2 : Prefetch::none;
-    return result;
-  }
-  const bool has_small_b = shape.weights() <= tuning::kBytesWorthPrefetching;
-  if (shape.is_packed() && shape.n > kStripColumns && !has_small_b) {
+  if (has_far_b(shape) && shape.n > kStripColumns && rows > tuning::kMostRowsBoundByB) {
     result.prefetch = Prefetch::next_strip;
+    result.has_few_tiles = rows < int64_t{jit::kPrefetchingTiles} * height;
+  } else if (shape.is_packed() && rows <= height) {
+    // The time goes into reading B. Prefetching into L1 slows that down on Zen 4, and into L2 it
+    // helps only with several streams from memory.
+    const bool helps = shape.weights() > tuning::kBytesThatStayInL3 && !takes_one_panel(shape);
+    result.prefetch = helps ? Prefetch::near_into_l2 : Prefetch::none;
   }
   // No hardware prefetcher follows a strip of C, and with a short K writing it is most of the work.
-  result.prefetches_c = shape.n > kStripColumns &&
+  result.prefetches_c = rows > height && shape.n > kStripColumns &&
                         shape.m * shape.n > tuning::kBytesThatStayInL2 / size_of(shape.c_type);
-  result.goes_along_rows = result.prefetches_c && has_small_b;
+  result.goes_along_rows = result.prefetches_c && shape.weights() <= tuning::kBytesWorthPrefetching;
   return result;
 }
 
@@ -43,10 +54,10 @@ TileShape tile(const Shape& shape, Isa isa, int64_t rows) {
                       : height <= 3             ? 4
                                                 : 2;
   return {.rows = height,
-          .columns = vectors * machine.lanes,
+          .columns = takes_one_panel(shape) ? kPanelColumns : vectors * machine.lanes,
           .depth_step = kQuad,
           .stops_at_k = shape.k >= kQuad,
-          .variant = variant(shape, rows <= height).bits()};
+          .variant = variant(shape, rows, height).bits()};
 }
 
 double nanoseconds(const Shape& shape, Isa isa) {
