@@ -100,4 +100,12 @@ RegExp Assembler::panel_address(std::span<const Reg64> panels, int line, int vec
   return panels[offset / kLineBytes] + line * kLineBytes + offset % kLineBytes;
 }
 
+void Assembler::prefetch_panels(std::span<const Reg64> panels, const Reg64& distance, int lines,
+                                int step, int steps) {
+  const int count = panel_count();
+  for (int at = count * lines * step / steps; at < count * lines * (step + 1) / steps; ++at) {
+    prefetcht1(ptr[panels[at % count] + distance + at / count * kLineBytes]);
+  }
+}
+
 }  // namespace gemm8::detail::jit

@@ -106,6 +106,9 @@ class Assembler : public Xbyak::CodeGenerator {
   int panel_count() const { return static_cast<int>(ceil_div(key.vectors * lanes, kPanelColumns)); }
   // Where `vector` of the tile lies in line `line` of those panels.
   RegExp panel_address(std::span<const Reg64> panels, int line, int vector) const;
+  // Asks for `lines` lines of each panel, from `distance` on. They are spread over `steps` calls.
+  void prefetch_panels(std::span<const Reg64> panels, const Reg64& distance, int lines, int step,
+                       int steps);
 
  private:
   static constexpr int kTailLanesOffset = 0;

@@ -40,6 +40,7 @@ class SlabNest {
       emit_inner_slab();
       as_.jmp(next_slab, as_.T_NEAR);
       as_.L(last_slab);
+      aim_at_next_strip();
       as_.for_each_row(1, [&] {
         if (has_table()) prefetch_output(as_, kPrefetchRows);
         Label multiply, has_sums;
@@ -153,6 +154,7 @@ class SlabNest {
   void emit_inner_slab() {
     const Reg64 strip = rcx;
     point_at_strip(strip);
+    aim_at_next_strip();
     as_.for_each_row(1, [&] {
       // A row hardly stores anything, so the next table's stores drain while it multiplies.
       Label multiply;
@@ -168,6 +170,13 @@ class SlabNest {
     if (!has_table()) advance_panels(kSlabBytes);
   }
 
+  int lines_ahead() const { return key_.variant; }
+
+  void aim_at_next_strip() {
+    if (lines_ahead() == 0) return;
+    as_.imul(ahead_, as_.arg(offsetof(KernelArgs, factors.panel_stride)), as_.panel_count());
+  }
+
   void multiply_row(bool is_last_slab) {
     Label done;
     const Ymm magnitudes = ymm12, signs = ymm13, flips = ymm11;
@@ -177,6 +186,7 @@ class SlabNest {
         as_.cmp(last_steps(), quad * kQuad / kSlabDepthStep);
         as_.jl(done, as_.T_NEAR);
       }
+      as_.prefetch_panels(panels_, ahead_, lines_ahead(), quad, kSlabQuads);
       const RegExp quad_of_a = record_ + quad * kQuad;
       const Reg64 variant = quad % 2 == 0 ? rax : rdx;
       as_.vpbroadcastd(magnitudes, ptr[quad_of_a]);
@@ -216,6 +226,7 @@ class SlabNest {
   }
 
   void next_row() {
+    if (lines_ahead() > 0) as_.add(ahead_, lines_ahead() * kLineBytes);
     as_.add(record_, has_table() ? sizeof(TableRecord) : sizeof(FlipRecord));
     as_.add(sums_, sums_stride());
   }
@@ -229,6 +240,7 @@ class SlabNest {
 
   const std::array<Reg64, 4> panels_{r11, rsi, rbp, r14};
   const Reg64 table_ = r15;
+  const Reg64 ahead_ = r15;       // without a table: from the panels to what is prefetched
   const Reg64 next_table_ = r10;  // where its next quad goes
 };
 

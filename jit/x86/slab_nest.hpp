@@ -6,6 +6,8 @@
 
 namespace gemm8::detail::jit {
 
+// KernelKey::variant is the number of lines that a row prefetches in a slab, from each panel of the
+// next strip.
 void emit_sign_flip(Assembler& assembler);
 // With a Factors::depth of 0, it runs the epilogue on Factors::partial.
 void emit_sign_table(Assembler& assembler);

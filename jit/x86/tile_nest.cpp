@@ -101,14 +101,6 @@ class TileNest {
     as_.mov(prefetch_distance(), rax);
   }
 
-  // The share of a round's prefetches that goes with one step.
-  void prefetch_ahead(int step) {
-    const int panels = as_.panel_count(), lines = panels * lines_ahead();
-    for (int line = lines * step / kUnroll; line < lines * (step + 1) / kUnroll; ++line) {
-      as_.prefetcht1(ptr[panels_[line % panels] + ahead_ + line / panels * kLineBytes]);
-    }
-  }
-
   // A dot product must wait for the last one on its register. So a small tile has several sets of
   // sums, which the steps take in turns.
   int set_count() const {
@@ -207,7 +199,9 @@ class TileNest {
       as_.L(top);
       for (int step = 0; step < unroll; ++step) {
         is_mirror() ? multiply_mirrored_quad(step) : multiply_quad(step);
-        if (prefetches_ahead() && unroll > 1) prefetch_ahead(step);
+        if (prefetches_ahead() && unroll > 1) {
+          as_.prefetch_panels(panels_, ahead_, lines_ahead(), step, kUnroll);
+        }
       }
       if (prefetches_ahead() && unroll > 1) as_.add(ahead_, prefetch_lag());
       advance(unroll);

@@ -40,6 +40,12 @@ inline int64_t rows_beside_b(const Shape& shape, int64_t rows) {
                   tuning::kMostBlockRows);
 }
 
+// Whether B has a next strip, which is unlikely to be in a near cache.
+inline bool has_far_b(const Shape& shape) {
+  return shape.is_packed() && shape.n > kStripColumns &&
+         shape.weights() > tuning::kBytesWorthPrefetching;
+}
+
 // The time to gather a convolution's patches.
 inline double gathering_nanoseconds(const Shape& shape) {
   if (!shape.patches) return 0;

@@ -99,8 +99,19 @@ double nanoseconds(const Shape& shape, Isa isa) {
   return (work + records) / tuning::products_per_nanosecond(isa) + preparing_nanoseconds(shape);
 }
 
-TileShape tile(const Shape& /*shape*/, Isa /*isa*/, int64_t /*rows*/) {
-  return {.rows = 1, .columns = kStripColumns, .depth_step = kSlabDepthStep};
+// Under a few rows, short panels side by side are more than the hardware's prefetchers can follow.
+uint8_t lines_to_prefetch(const Shape& shape) {
+  const int64_t rows = std::bit_floor<uint64_t>(std::min<int64_t>(shape.m, kSlabQuads / 2));
+  const bool helps = has_far_b(shape) && shape.k <= rows * tuning::kMostPrefetchedDepthPerRow;
+  return helps ? kSlabQuads / rows : 0;
+}
+
+template <class Record>
+TileShape tile(const Shape& shape, Isa /*isa*/, int64_t /*rows*/) {
+  return {.rows = 1,
+          .columns = kStripColumns,
+          .depth_step = kSlabDepthStep,
+          .variant = kHasTable<Record> ? uint8_t{0} : lines_to_prefetch(shape)};
 }
 
 // A strip of sums stays in L2, and A streams past.
@@ -117,7 +128,7 @@ constexpr KernelFamily slab_family(const char* name, jit::Emitter emitter) {
   return {.name = name,
           .isas = {Isa::avx2},
           .nanoseconds = nanoseconds<Record>,
-          .tile = tile,
+          .tile = tile<Record>,
           .blocks = blocks,
           .scratch_bytes =
               [](const Shape&, const Blocks& block) {

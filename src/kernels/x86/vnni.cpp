@@ -8,10 +8,6 @@ namespace {
 // The instruction wants one side unsigned and the other signed.
 Type opposite_of_b(const Traits& traits) { return traits.b_type == Type::s8 ? Type::u8 : Type::s8; }
 
-bool has_far_b(const Shape& shape) {
-  return shape.is_packed() && shape.weights() > tuning::kBytesWorthPrefetching;
-}
-
 // Short panels side by side are more than the hardware's prefetchers can follow. One after the
 // other they are a single stream.
 bool takes_one_panel(const Shape& shape) {
@@ -22,7 +18,7 @@ bool takes_one_panel(const Shape& shape) {
 jit::TileVariant variant(const Shape& shape, int64_t rows, int height) {
   using jit::Prefetch;
   jit::TileVariant result{};
-  if (has_far_b(shape) && shape.n > kStripColumns && rows > tuning::kMostRowsBoundByB) {
+  if (has_far_b(shape) && rows > tuning::kMostRowsBoundByB) {
     result.prefetch = Prefetch::next_strip;
     result.has_few_tiles = rows < int64_t{jit::kPrefetchingTiles} * height;
   } else if (shape.is_packed() && rows <= height) {
