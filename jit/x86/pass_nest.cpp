@@ -8,15 +8,16 @@ namespace gemm8::detail::jit {
 void emit_pass(Assembler& as) {
   const Type type = as.key.a_type;
   const Tile tile = make_tile(as.key.rows, as.key.vectors);
-  const std::array<Reg64, kMostPassRows> sources{as.r8, as.r9, as.r10};
+  const Reg64 first_row = as.r8, stride = as.r9, source = as.r10;
   VectorIo io(as);
+  as.mov(stride, as.arg(offsetof(KernelArgs, factors.a.row_stride)));
   as.for_each_row(as.key.rows, [&] {
-    for (int i = 0; i < as.key.rows; ++i)
-      as.point_at_row(sources[i], offsetof(KernelArgs, factors.a), i);
+    as.point_at_row(first_row, offsetof(KernelArgs, factors.a));
     as.for_each_column([&] {
+      as.lea(source, as.ptr[first_row + as.column * size_of(type)]);
       for (const Accumulator& value : tile) {
-        const RegExp address = sources[value.row] + as.column * size_of(type) +
-                               value.vector * as.lanes * size_of(type);
+        if (value.row > 0 && value.vector == 0) as.add(source, stride);
+        const RegExp address = source + value.vector * as.lanes * size_of(type);
         io.load(value.reg, address, type, as.is_masked(value.vector));
       }
       emit_epilogue(as, tile);

@@ -5,8 +5,6 @@
 
 namespace gemm8::detail::jit {
 
-constexpr int kMostPassRows = 3;  // which share each load of a scale or a bias
-
 void emit_pass(Assembler& assembler);
 
 }  // namespace gemm8::detail::jit

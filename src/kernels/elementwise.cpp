@@ -7,14 +7,13 @@
 namespace gemm8::detail {
 namespace {
 
+// The rows of a tile share each load of a scale or a bias, which in a long row misses L1. More than
+// four are too many streams. An activation has better use for the registers than further rows.
 TileShape tile(const Shape& shape, Isa isa, int64_t rows) {
   if (isa == Isa::portable) return {1, kStripColumns};
-  // An activation has better use for the registers than further rows. Long rows of 32-bit results
-  // are bound by memory, and are best taken one at a time.
-  const bool streams = shape.n >= tuning::kLongRow && size_of(shape.c_type) == 4;
-  const bool is_one_row = shape.has_long_step || streams;
-  const int64_t most_rows = is_one_row ? 1 : jit::kMostPassRows;
-  return {static_cast<int>(std::min(rows, most_rows)), 4 * row_of(isa).lanes};
+  const IsaRow& machine = row_of(isa);
+  const int64_t most_rows = shape.has_long_step ? 1 : machine.registers == 32 ? 4 : 3;
+  return {static_cast<int>(std::min(rows, most_rows)), 4 * machine.lanes};
 }
 
 // Only operands that go through scratch gain from blocks.

@@ -100,7 +100,6 @@ constexpr double kBytesWorthPrefetching = 128 << 10;  // in a model, other layer
 constexpr int64_t kMostRowsBoundByB = 2;       // with more, the multiplies leave time to prefetch
 constexpr int64_t kMostOnePanelValues = 3072;  // of A
 constexpr int64_t kMostPrefetchedDepthPerRow = 1536;
-constexpr int64_t kLongRow = 512;  // of a pass
 constexpr int64_t kMostBlockRows = 1024;
 constexpr int64_t kMostDotsBlockRows = 256;  // whose sums stay in L1
 constexpr int64_t kMostBlockDepth = 8192;
