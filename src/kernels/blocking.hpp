@@ -49,8 +49,14 @@ inline bool has_far_b(const Shape& shape) {
 // The time to gather a convolution's patches.
 inline double gathering_nanoseconds(const Shape& shape) {
   if (!shape.patches) return 0;
-  const double patch = static_cast<double>(shape.k) / tuning::kBytesGathered +
-                       static_cast<double>(shape.patches->vertical.taps) / tuning::kPiecesGathered;
+  // A patch comes in a piece for each of its rows, or where it meets padding, for each tap.
+  const Window& across = shape.patches->horizontal;
+  const int64_t at_edges = std::min(2 * ceil_div(across.pad, across.stride), across.output);
+  const auto pieces = static_cast<double>(shape.patches->vertical.taps *
+                                          (across.output + at_edges * (across.taps - 1))) /
+                      static_cast<double>(across.output);
+  const double patch =
+      static_cast<double>(shape.k) / tuning::kBytesGathered + pieces / tuning::kPiecesGathered;
   return static_cast<double>(shape.m) * patch;
 }
 

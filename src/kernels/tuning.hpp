@@ -29,7 +29,7 @@ constexpr double kSumsAddedUp = 1.5;         // across the lanes of a register
 constexpr double kRowsFinished = 0.5;        // by an epilogue of their own
 constexpr double kWeightsPacked = 24;        // of a plain B
 constexpr double kBytesGathered = 16;        // into the patches of a convolution
-constexpr double kPiecesGathered = 0.5;      // each a row of a patch
+constexpr double kPiecesGathered = 0.25;     // of those
 constexpr double kBytesCopied = 32;
 constexpr double kWeightsRespaced = 1;
 constexpr double kPlainProducts = 32;             // with a plain B that is widened to 16 bits
@@ -74,7 +74,7 @@ constexpr double kAmxIdleRows = 22;
 constexpr double kWordProduct = 1.3;
 constexpr double kVnniWordProduct = 2.3;
 // The nanoseconds for a transform, of as many channels as a vector has lanes of 32 bits.
-constexpr double kWinogradInput = 28;
+constexpr double kWinogradInput = 32;
 constexpr double kWinogradOutput = 56;
 constexpr double kWinogradFilter = 22;
 // Per nanosecond, for the part of fetching a kept filter that the products do not hide.
