@@ -37,7 +37,7 @@ class Assembler : public Xbyak::CodeGenerator {
   const Reg64 row = r12;
   const Reg64 column = r13;
 
-  // 128 bytes of the stack, 64-byte aligned, that a nest may use.
+  // 320 bytes of the stack, 64-byte aligned, that a nest may use.
   static constexpr int kNestOffset = 64;
 
   // Opens the frame, and in a masked kernel works out the mask.
@@ -113,7 +113,7 @@ class Assembler : public Xbyak::CodeGenerator {
  private:
   static constexpr int kTailLanesOffset = 0;
   static constexpr int kSavedStackOffset = 8;
-  static constexpr int kFrameBytes = kNestOffset + 128;
+  static constexpr int kFrameBytes = kNestOffset + 320;
 
   void make_tail_mask();
   Xbyak::PreferredEncoding vnni_encoding() const {

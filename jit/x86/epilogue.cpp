@@ -17,11 +17,29 @@ class Epilogue {
     std::ranges::stable_sort(by_columns_, {}, &Accumulator::vector);
   }
 
-  void emit() {
+  void emit(bool starts_from_column_terms) {
     for (const Step& step : as_.key.program.steps()) {
-      subtracts_column_terms(step) ? subtract_column_terms(step) : emit_step(step);
+      if (!subtracts_column_terms(step)) {
+        emit_step(step);
+      } else if (starts_from_column_terms) {
+        Label done;
+        as_.cmp(as_.arg(offsetof(KernelArgs, factors.partial.data)), 0);
+        as_.je(done, as_.T_NEAR);
+        subtract_column_terms(step);
+        as_.L(done);
+        for (Cursor& cursor : cursors_) cursor.slot = -1;
+      } else {
+        subtract_column_terms(step);
+      }
     }
     emit_stores();
+  }
+
+  void load_column_terms() {
+    for (const Accumulator& sum : by_rows_) as_.zero(as_.vec(sum.reg));
+    for (const Step& step : as_.key.program.steps()) {
+      if (subtracts_column_terms(step)) subtract_column_terms(step);
+    }
   }
 
  private:
@@ -164,7 +182,13 @@ class Epilogue {
 
 }  // namespace
 
-void emit_epilogue(Assembler& assembler, const Tile& tile) { Epilogue(assembler, tile).emit(); }
+void emit_epilogue(Assembler& assembler, const Tile& tile, bool starts_from_column_terms) {
+  Epilogue(assembler, tile).emit(starts_from_column_terms);
+}
+
+void load_column_terms(Assembler& assembler, const Tile& row) {
+  Epilogue(assembler, row).load_column_terms();
+}
 
 void prefetch_output(Assembler& as, int offset) {
   const OperandKey& output = as.key.program.output;

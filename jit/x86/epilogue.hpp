@@ -11,7 +11,13 @@ constexpr size_t operand_offset(int slot) {
 
 // `tile` is a make_tile() at Assembler::row and ::column, and leaves kEpilogueRegisters free.
 // Overwrites every vector register.
-void emit_epilogue(Assembler& assembler, const Tile& tile);
+// With `starts_from_column_terms`, sums that have no Factors::partial began as what
+// load_column_terms() gives.
+void emit_epilogue(Assembler& assembler, const Tile& tile, bool starts_from_column_terms = false);
+
+// Fills one row of registers with minus the correction for a single zero point of A, or with zeros
+// if the program has no such step.
+void load_column_terms(Assembler& assembler, const Tile& row);
 
 // Asks for the lines of C under the current tile in row `row + offset`. Overwrites rax.
 void prefetch_output(Assembler& assembler, int offset);

@@ -55,7 +55,7 @@ class SlabNest {
         multiply_row(true);
         as_.L(has_sums);
         next_row();
-        emit_epilogue(as_, tile_);
+        emit_epilogue(as_, tile_, true);
       });
     });
   }
@@ -63,6 +63,7 @@ class SlabNest {
  private:
   static constexpr int kSlabBytes = kSlabQuads * kLineBytes;  // of one panel
   static constexpr int kSlabSteps = kSlabDepth / kSlabDepthStep;
+  static constexpr int kFirstRowOffset = Assembler::kNestOffset + 64;
   static constexpr int kPrefetchSlabs = 2;
   static constexpr int kPrefetchRows = 8;  // of C, whose strip no hardware prefetcher follows
   static constexpr int kMiddle =
@@ -84,8 +85,12 @@ class SlabNest {
 
   void test_depth() { as_.cmp(as_.arg(offsetof(KernelArgs, factors.depth)), 0); }
 
-  // The first slab adds to the partial sums, or to one row of zeros.
+  // The first slab adds to the partial sums. Without those, it adds to one row that saves the
+  // epilogue a step.
   void start_strip() {
+    load_column_terms(as_, tile_);
+    as_.lea(sums_, ptr[rsp + kFirstRowOffset]);
+    for (const Accumulator& sum : tile_) as_.vmovups(ptr[sums_ + sum.vector * 32], Ymm(sum.reg));
     as_.point_at_panels(panels_);
     as_.mov(record_, as_.arg(offsetof(KernelArgs, factors.a.data)));
     as_.mov(rax, as_.arg(offsetof(KernelArgs, factors.depth)));
@@ -96,7 +101,6 @@ class SlabNest {
     as_.shr(rax, std::countr_zero(unsigned{kSlabSteps}));
     as_.mov(slabs_left(), rax);
     as_.mov(rax, as_.arg(offsetof(KernelArgs, factors.partial.data)));
-    as_.lea(sums_, as_.constant(std::vector<uint32_t>(kStripColumns, 0)));
     as_.lea(rdx, ptr[rax + as_.column * 4]);
     as_.test(rax, rax);
     as_.cmovnz(sums_, rdx);
