@@ -22,8 +22,9 @@ Shape Prepared::shape_for(int64_t items) const {
 }
 
 // These meet every kernel of any run of up to `most` items: the family is settled after the first
-// few, and one tile's height more brings every number of rows that can be left over. Each is
-// visited as the plan's own runs see it, and as a descriptor with another B does.
+// few, one tile's height more brings every number of rows that can be left over, and the most
+// bring the kernels for a large C. Each is visited as the plan's own runs see it, and as a
+// descriptor with another B does.
 template <class Visit>
 void Prepared::for_each_distinct_shape(int64_t most, Visit&& visit) const {
   const auto visit_items = [&](int64_t items) {

@@ -82,6 +82,22 @@ TEST_P(Plans, RunAnyRowCountInTheirWorkspaceAndGenerateNothing) {
   }
 }
 
+TEST_P(Plans, TakeAnyMOfTheirDescriptorAsAHint) {
+  Matmul matmul = layer(GEMM8_U8, true);
+  const std::vector<float> expected = without_plan(matmul, kMostRows);
+  for (const int64_t hint : {INT64_MIN, int64_t{17}, int64_t{40}, int64_t{INT32_MAX}, INT64_MAX}) {
+    matmul.m = hint;
+    const Plan plan(matmul, context);
+    for (const int64_t m : {16, 17, 39, 40, 41}) {
+      std::vector<float> c(expected.size(), 7);
+      std::vector<float> wanted = c;
+      std::copy_n(expected.begin(), m * kN, wanted.begin());
+      plan.run(m, a.data(), c.data());
+      EXPECT_EQ(c, wanted) << m << " rows with a hint of " << hint;
+    }
+  }
+}
+
 TEST_P(Plans, ByColumnsRunFromNoRowsToTheirLeadingDimension) {
   for (const int64_t ld : {1, 2, 19}) {
     std::vector<float> c(ld * kN), expected(ld * kN);

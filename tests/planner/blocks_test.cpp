@@ -178,6 +178,7 @@ TEST(RowCounts, PastTheFirstFewNeedNoNewKernelsAndNoLessScratch) {
           for (; m <= detail::kLastSpecialItemCount + detail::kMaxTileRows; ++m) {
             special = std::max(special, scratch_for(m));
           }
+          scratch_for(5000);  // as a plan does, for the kernels that prefetch a large C
           const size_t kernels = set.keys().size();
           for (int64_t most = special; m <= 5000; m += m < 300 ? 1 : 37) {
             const int64_t provided = std::max(special, scratch_for(m));

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "src/planner/choice.hpp"
 #include "tests/planner/work.hpp"
 
 namespace gemm8::test {
@@ -109,26 +110,48 @@ void expect_ratio_below(double limit, const std::vector<Work>& all, Ideal ideal)
 
 constexpr Storage kPlain{.is_packed = false};
 
+int64_t equal_share(const Shape& shape, const Schedule& /*schedule*/, const Machine& machine) {
+  return ceil_div(shape.count * shape.m * shape.n, machine.threads);
+}
+
+// Winograd's method does not take unsigned weights.
+Work without_winograd(Work work) {
+  work.shape.b_type = detail::Type::u8;
+  return work;
+}
+
 TEST(Balance, OfLargeProblemsIsWithinAQuarterOfAnEqualShare) {
-  const auto equal_share = [](const Shape& shape, const Schedule&, const Machine& machine) {
-    return ceil_div(shape.count * shape.m * shape.n, machine.threads);
-  };
-  expect_ratio_below(1.25,
-                     {product(4096, 4096, 4096), product(4096, 4096, 4096, kPlain),
-                      product(2048, 11008, 4096), product(5000, 3001, 777),
-                      // Skinny and tall.
-                      product(1, 32000, 4096), product(1, 128256, 4096, kPlain),
-                      product(8, 32000, 1024), product(100000, 64, 256), product(12544, 100, 1024),
-                      // Batches.
-                      product(384, 384, 64, kPlain, 96), product(32, 32, 64, {}, 10000),
-                      product(1024, 1024, 1024, {}, 3), product(512, 512, 512, {}, 65),
-                      // Plain, grouped and depthwise.
-                      convolution({8, 56, 64, 64, 3}), convolution({32, 7, 512, 512, 3}),
-                      convolution({8, 56, 128, 128, 3, 32}), convolution({4, 112, 32, 32, 3, 32}),
-                      convolution({32, 7, 1024, 1024, 3, 1024}),
-                      // Passes.
-                      pass(4096, 4096), pass(1, 1 << 24), pass(1 << 22, 3)},
-                     equal_share);
+  expect_ratio_below(
+      1.25,
+      {product(4096, 4096, 4096), product(4096, 4096, 4096, kPlain), product(2048, 11008, 4096),
+       product(5000, 3001, 777),
+       // Skinny and tall.
+       product(1, 32000, 4096), product(1, 128256, 4096, kPlain), product(8, 32000, 1024),
+       product(100000, 64, 256), product(12544, 100, 1024),
+       // Batches.
+       product(384, 384, 64, kPlain, 96), product(32, 32, 64, {}, 10000),
+       product(1024, 1024, 1024, {}, 3), product(512, 512, 512, {}, 65),
+       // Plain, grouped and depthwise.
+       without_winograd(convolution({8, 56, 64, 64, 3})),
+       without_winograd(convolution({32, 7, 512, 512, 3})), convolution({8, 56, 128, 128, 3, 32}),
+       convolution({4, 112, 32, 32, 3, 32}), convolution({32, 7, 1024, 1024, 3, 1024}),
+       // Passes.
+       pass(4096, 4096), pass(1, 1 << 24), pass(1 << 22, 3)},
+      equal_share);
+}
+
+// It cannot cut finer than four rows of an image. Its tasks may be less even than those of the next
+// best family, but only by as much as it is estimated to be faster.
+TEST(Balance, OfWinogradsMethodNeverCostsMoreThanItGains) {
+  for (const Work& work : {convolution({8, 56, 64, 64, 3}), convolution({32, 7, 512, 512, 3})}) {
+    const Shape other = without_winograd(work).shape;
+    expect_ratio_below(
+        1.25, {work}, [&](const Shape& shape, const Schedule& schedule, const Machine& machine) {
+          const double gain = estimate_nanoseconds(other, choose_family(other, machine)) /
+                              estimate_nanoseconds(shape, choose_family(shape, machine));
+          return gain * static_cast<double>(equal_share(shape, schedule, machine));
+        });
+  }
 }
 
 // These have few tiles for each thread, or too little work to repay all the threads.
