@@ -100,9 +100,11 @@ double nanoseconds(const Shape& shape, Isa isa) {
 }
 
 // Under a few rows, short panels side by side are more than the hardware's prefetchers can follow.
+// A single row leaves no time for the prefetches.
 uint8_t lines_to_prefetch(const Shape& shape) {
   const int64_t rows = std::bit_floor<uint64_t>(std::min<int64_t>(shape.m, kSlabQuads / 2));
-  const bool helps = has_far_b(shape) && shape.k <= rows * tuning::kMostPrefetchedDepthPerRow;
+  const bool helps =
+      has_far_b(shape) && rows > 1 && shape.k <= rows * tuning::kMostPrefetchedDepthPerRow;
   return helps ? kSlabQuads / rows : 0;
 }
 
