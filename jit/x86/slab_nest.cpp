@@ -68,8 +68,6 @@ class SlabNest {
   static constexpr int kPrefetchRows = 8;  // of C, whose strip no hardware prefetcher follows
   static constexpr int kMiddle =
       kVariantBytes / 2;  // from here, one byte of offset reaches a variant
-  static constexpr std::array<uint32_t, kVariantCount> kComplements{0, 0xFF00, 0xFF000000,
-                                                                    0xFF00FF00};
 
   bool has_table() const { return has_table_; }
   int row_bytes() const { return key_.vectors * as_.vector_bytes; }
@@ -77,11 +75,6 @@ class SlabNest {
   Address sums_stride() const { return qword[rsp + Assembler::kNestOffset + 8]; }
   Address next_table_end() const { return qword[rsp + Assembler::kNestOffset + 16]; }
   Address last_steps() const { return qword[rsp + Assembler::kNestOffset + 24]; }  // less one
-
-  uint32_t variant_mask(int variant) const {
-    return kComplements[variant] ^ (key_.b_type == Type::u8 ? 0x80808080 : 0);
-  }
-  static Ymm variant_mask_register(int variant) { return Ymm(8 + variant); }
 
   void test_depth() { as_.cmp(as_.arg(offsetof(KernelArgs, factors.depth)), 0); }
 
@@ -108,36 +101,46 @@ class SlabNest {
     as_.mov(sums_stride(), rax);
     if (!has_table()) return;
 
-    for (int v = 0; v < kVariantCount; ++v) {
-      as_.vmovups(variant_mask_register(v), as_.constant(variant_mask(v)));
-    }
+    as_.vmovups(first_pair_, as_.constant(0x0000FF00U));
+    as_.vmovups(second_pair_, as_.constant(0xFF000000U));
     as_.mov(next_table_, as_.arg(offsetof(KernelArgs, factors.scratch)));
     as_.lea(table_, ptr[next_table_ + kTableBytes]);
     as_.mov(next_table_end(), table_);
   }
 
-  // Adds the variants of one quad to the next table, or jumps if that is complete.
-  void extend_next_table(const Label& if_complete) {
-    as_.cmp(next_table_, next_table_end());
-    as_.je(if_complete, as_.T_NEAR);
-    for (int vector = 0; vector < key_.vectors; ++vector) {
-      const RegExp weights = as_.panel_address(panels_, 0, vector);
-      if (vector % 2 == 0) as_.prefetcht0(ptr[weights + kPrefetchSlabs * kSlabBytes]);
-      as_.vmovups(ymm0, ptr[weights]);
-      for (int v = 0; v < kVariantCount; ++v) {
-        const bool is_changed = variant_mask(v) != 0;
-        if (is_changed) as_.vpxor(ymm1, ymm0, variant_mask_register(v));
-        as_.vmovups(ptr[next_table_ + v * kVariantBytes + vector * 32], is_changed ? ymm1 : ymm0);
-      }
-    }
+  // Adds the variants of one vector of a quad to the next table.
+  void write_variants(int vector) {
+    const Ymm weights = ymm8, variant = ymm9;
+    const RegExp source = as_.panel_address(panels_, 0, vector);
+    const RegExp target = next_table_ + vector * 32;
+    if (vector % 2 == 0) as_.prefetcht0(ptr[source + kPrefetchSlabs * kSlabBytes]);
+    as_.vmovups(weights, ptr[source]);
+    if (key_.b_type == Type::u8) as_.vpxor(weights, weights, as_.constant(0x80808080U));
+    as_.vmovups(ptr[target], weights);
+    as_.vpxor(variant, weights, first_pair_);
+    as_.vmovups(ptr[target + kVariantBytes], variant);
+    as_.vpxor(weights, weights, second_pair_);
+    as_.vmovups(ptr[target + 2 * kVariantBytes], weights);
+    as_.vpxor(variant, variant, second_pair_);
+    as_.vmovups(ptr[target + 3 * kVariantBytes], variant);
+  }
+
+  void next_quad_of_table() {
     as_.add(next_table_, kVariantCount * kVariantBytes);
     advance_panels(kLineBytes);
+  }
+
+  void jump_if_table_is_complete(const Label& target) {
+    as_.cmp(next_table_, next_table_end());
+    as_.je(target, as_.T_NEAR);
   }
 
   void switch_tables() {
     Label again, complete;
     as_.L(again);
-    extend_next_table(complete);
+    jump_if_table_is_complete(complete);
+    for (int vector = 0; vector < key_.vectors; ++vector) write_variants(vector);
+    next_quad_of_table();
     as_.jmp(again, as_.T_NEAR);
     as_.L(complete);
     as_.xchg(table_, next_table_);
@@ -160,11 +163,17 @@ class SlabNest {
     point_at_strip(strip);
     aim_at_next_strip();
     as_.for_each_row(1, [&] {
-      // A row hardly stores anything, so the next table's stores drain while it multiplies.
-      Label multiply;
-      if (has_table()) extend_next_table(multiply);
-      as_.L(multiply);
+      // The first rows each write a quad of the next table, between their multiplies.
+      Label plain, done;
+      if (has_table()) {
+        jump_if_table_is_complete(plain);
+        multiply_row(false, true);
+        next_quad_of_table();
+        as_.jmp(done, as_.T_NEAR);
+      }
+      as_.L(plain);
       multiply_row(false);
+      as_.L(done);
       next_row();
       for (const Accumulator& sum : tile_) as_.vmovups(ptr[strip + sum.vector * 32], Ymm(sum.reg));
       as_.add(strip, row_bytes());
@@ -181,7 +190,7 @@ class SlabNest {
     as_.imul(ahead_, as_.arg(offsetof(KernelArgs, factors.panel_stride)), as_.panel_count());
   }
 
-  void multiply_row(bool is_last_slab) {
+  void multiply_row(bool is_last_slab, bool extends_table = false) {
     Label done;
     const Ymm magnitudes = ymm12, signs = ymm13, flips = ymm11;
     if (!has_table()) as_.vmovups(signs, as_.constant(0x00010001U));
@@ -191,6 +200,7 @@ class SlabNest {
         as_.jl(done, as_.T_NEAR);
       }
       as_.prefetch_panels(panels_, ahead_, lines_ahead(), quad, kSlabQuads);
+      if (extends_table && quad < key_.vectors) write_variants(quad);
       const RegExp quad_of_a = record_ + quad * kQuad;
       const Reg64 variant = quad % 2 == 0 ? rax : rdx;
       as_.vpbroadcastd(magnitudes, ptr[quad_of_a]);
@@ -246,6 +256,8 @@ class SlabNest {
   const Reg64 table_ = r15;
   const Reg64 ahead_ = r15;       // without a table: from the panels to what is prefetched
   const Reg64 next_table_ = r10;  // where its next quad goes
+  // Each complements the second weight of its pair.
+  const Ymm first_pair_ = ymm10, second_pair_ = ymm11;
 };
 
 }  // namespace
