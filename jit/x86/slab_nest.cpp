@@ -215,23 +215,24 @@ class SlabNest {
       }
       const RegExp variant_of_b = variant - kMiddle;
 
-      // Two vectors at a time, which Zen schedules better than one.
-      for (int first = 0; first < key_.vectors; first += 2) {
-        const auto for_both = [&](auto&& emit) {
-          for (int vector = first; vector < std::min<int>(first + 2, key_.vectors); ++vector) {
-            emit(Ymm(14 + vector % 2), vector);
+      // Four vectors at a time, which Zen schedules better than one.
+      const std::array temporaries{ymm8, ymm9, ymm14, ymm15};
+      for (int first = 0; first < key_.vectors; first += 4) {
+        const auto for_each = [&](auto&& emit) {
+          for (int vector = first; vector < std::min<int>(first + 4, key_.vectors); ++vector) {
+            emit(temporaries[vector - first], vector);
           }
         };
         if (has_table()) {
-          for_both(
+          for_each(
               [&](Ymm t, int v) { as_.vpmaddubsw(t, magnitudes, ptr[variant_of_b + v * 32]); });
         } else {
-          for_both(
+          for_each(
               [&](Ymm t, int v) { as_.vpxor(t, flips, ptr[as_.panel_address(panels_, quad, v)]); });
-          for_both([&](Ymm t, int) { as_.vpmaddubsw(t, magnitudes, t); });
+          for_each([&](Ymm t, int) { as_.vpmaddubsw(t, magnitudes, t); });
         }
-        for_both([&](Ymm t, int) { as_.vpmaddwd(t, t, signs); });
-        for_both([&](Ymm t, int v) {
+        for_each([&](Ymm t, int) { as_.vpmaddwd(t, t, signs); });
+        for_each([&](Ymm t, int v) {
           quad == 0 ? as_.vpaddd(Ymm(v), t, ptr[sums_ + v * 32]) : as_.vpaddd(Ymm(v), Ymm(v), t);
         });
       }

@@ -49,8 +49,9 @@ constexpr double kWidenedDotsProduct = 1.7;
 // With four instructions in place of three. An eighth more on Zen 3, and by instruction count a
 // third more on a core with three vector pipes.
 constexpr double kFourInstructionProduct = 1.25;
-constexpr double kRecordValue = 12;   // laying out one value of A
-constexpr double kDerivedWeight = 6;  // building a table or a mirror, for one weight
+constexpr double kRecordValue = 12;  // laying out one value of A
+constexpr double kTableWeight = 4;   // building the table, for one weight
+constexpr double kMirrorWeight = 6;  // likewise
 
 // Chains can repay their layout from this depth on, if A's values lie within this mean distance of
 // their row's mean, and if only one chain in so many has to be split.

@@ -42,7 +42,7 @@ double nanoseconds(const Shape& shape, Isa isa) {
   const double products = padded_products(shape, row_of(isa).lanes, kQuad);
   const double deriving = kSignMirror.keeps_derived_b(shape)
                               ? 0
-                              : products / static_cast<double>(shape.m) * tuning::kDerivedWeight;
+                              : products / static_cast<double>(shape.m) * tuning::kMirrorWeight;
   const double multiplying = (products * tuning::kFourInstructionProduct + deriving) /
                              tuning::products_per_nanosecond(isa);
   const double bytes = kMirrorBytesPerWeight * shape.weights();

@@ -92,7 +92,7 @@ template <class Record>
 double nanoseconds(const Shape& shape, Isa isa) {
   const double products = padded_products(shape, row_of(isa).lanes, kSlabDepthStep);
   const auto m = static_cast<double>(shape.m);
-  const double work = kHasTable<Record> ? products + products / m * tuning::kDerivedWeight
+  const double work = kHasTable<Record> ? products + products / m * tuning::kTableWeight
                                         : products * tuning::kFourInstructionProduct;
   const double records =
       m * static_cast<double>(round_up(shape.k, kSlabDepth)) * tuning::kRecordValue;
