@@ -267,23 +267,26 @@ class TileNest {
   // The step of sign_flip (jit/x86/slab_nest.cpp) with the sides exchanged: B has the
   // magnitudes and the masks, so A needs no laying out.
   void multiply_mirrored_quad(int step, bool is_last_bytes = false) {
-    const auto for_each_vector = [&](auto&& emit) {
-      for (int v = 0; v < key_.vectors; ++v) emit(v);
-    };
-    const auto magnitudes = [&](int v) { return as_.vec(first_free() + 3 * v); };
-    const auto flips = [&](int v) { return as_.vec(first_free() + 3 * v + 1); };
-    const auto t = [&](int v) { return as_.vec(first_free() + 3 * v + 2); };
+    constexpr int kAtOnce = 4;  // sums, which Zen schedules better than fewer
+    const auto magnitudes = [&](int v) { return as_.vec(first_free() + kAtOnce + v); };
     const Vector a = ymm14;
-    for_each_vector([&](int v) {
+    for (int v = 0; v < key_.vectors; ++v) {
       as_.vmovups(magnitudes(v), ptr[as_.panel_address(panels_, 2 * step + 1, v)]);
-      as_.vmovups(flips(v), ptr[as_.panel_address(panels_, 2 * step + 2, v)]);
-    });
-    for (int row = 0; row < key_.rows; ++row) {
-      load_quad(a, row, step, is_last_bytes);
-      for_each_vector([&](int v) { as_.vpxor(t(v), a, flips(v)); });
-      for_each_vector([&](int v) { as_.vpmaddubsw(t(v), magnitudes(v), t(v)); });
-      for_each_vector([&](int v) { as_.vpmaddwd(t(v), t(v), ones_); });
-      for_each_vector([&](int v) { as_.vpaddd(accumulator(row, v), accumulator(row, v), t(v)); });
+    }
+    for (size_t first = 0; first < tile_.size(); first += kAtOnce) {
+      const auto for_each = [&](auto&& emit) {
+        for (size_t i = first; i < std::min(first + kAtOnce, tile_.size()); ++i) {
+          emit(as_.vec(first_free() + tile_[i].reg % kAtOnce), tile_[i]);
+        }
+      };
+      for_each([&](Vector t, Accumulator sum) {
+        if (sum.vector == 0) load_quad(a, sum.row, step, is_last_bytes);
+        as_.vpxor(t, a, ptr[as_.panel_address(panels_, 2 * step + 2, sum.vector)]);
+      });
+      for_each([&](Vector t, Accumulator sum) { as_.vpmaddubsw(t, magnitudes(sum.vector), t); });
+      for_each([&](Vector t, Accumulator) { as_.vpmaddwd(t, t, ones_); });
+      for_each(
+          [&](Vector t, Accumulator sum) { as_.vpaddd(as_.vec(sum.reg), as_.vec(sum.reg), t); });
     }
   }
 
