@@ -248,10 +248,18 @@ class TileNest {
         as_.prefetcht0(ahead);
       }
     };
+    if (step_ == DotStep::words && key_.isa == Isa::avx2) {
+      for (int v = 0; v < key_.vectors; ++v) load_b(first_free() + v, v);
+      for (int row = 0; row < key_.rows; ++row) {
+        load_a(ymm15.getIdx(), row);
+        add_word_products_without_vnni(row);
+      }
+      return;
+    }
     const bool holds_b = key_.vectors <= key_.rows;
     const int held = holds_b ? key_.vectors : key_.rows;
     const int streamed = holds_b ? key_.rows : key_.vectors;
-    const int spare = as_.register_count - first_free() - held - (step_ == DotStep::words ? 1 : 0);
+    const int spare = as_.register_count - first_free() - held;
     for (int i = 0; i < held; ++i)
       holds_b ? load_b(first_free() + i, i) : load_a(first_free() + i, i);
     for (int j = 0; j < streamed; ++j) {
@@ -262,6 +270,17 @@ class TileNest {
                 : dot(accumulator(i, j, step), first_free() + i, reg);
       }
     }
+  }
+
+  // Both multiplies come before the additions, which Zen schedules better. The last one has no
+  // register to go to but that of A, which is ymm15.
+  void add_word_products_without_vnni(int row) {
+    assert(key_.vectors <= 2);
+    const auto product = [&](int v) { return as_.vec(16 - key_.vectors + v); };
+    for (int v = 0; v < key_.vectors; ++v)
+      as_.vpmaddwd(product(v), ymm15, as_.vec(first_free() + v));
+    for (int v = 0; v < key_.vectors; ++v)
+      as_.vpaddd(accumulator(row, v), accumulator(row, v), product(v));
   }
 
   // The step of sign_flip (jit/x86/slab_nest.cpp) with the sides exchanged: B has the
