@@ -288,7 +288,9 @@ class TileNest {
   void multiply_mirrored_quad(int step, bool is_last_bytes = false) {
     constexpr int kAtOnce = 4;  // sums, which Zen schedules better than fewer
     const auto magnitudes = [&](int v) { return as_.vec(first_free() + kAtOnce + v); };
-    const Vector a = ymm14;
+    const auto flips = [&](int v) { return ptr[as_.panel_address(panels_, 2 * step + 2, v)]; };
+    const Vector a = ymm14, only_flips = ymm13;
+    if (key_.vectors == 1) as_.vmovups(only_flips, flips(0));
     for (int v = 0; v < key_.vectors; ++v) {
       as_.vmovups(magnitudes(v), ptr[as_.panel_address(panels_, 2 * step + 1, v)]);
     }
@@ -300,7 +302,7 @@ class TileNest {
       };
       for_each([&](Vector t, Accumulator sum) {
         if (sum.vector == 0) load_quad(a, sum.row, step, is_last_bytes);
-        as_.vpxor(t, a, ptr[as_.panel_address(panels_, 2 * step + 2, sum.vector)]);
+        key_.vectors == 1 ? as_.vpxor(t, a, only_flips) : as_.vpxor(t, a, flips(sum.vector));
       });
       for_each([&](Vector t, Accumulator sum) { as_.vpmaddubsw(t, magnitudes(sum.vector), t); });
       for_each([&](Vector t, Accumulator) { as_.vpmaddwd(t, t, ones_); });

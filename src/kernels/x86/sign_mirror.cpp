@@ -10,7 +10,7 @@ extern const KernelFamily kSignMirror;
 
 namespace {
 
-constexpr int kTileRows = 4;
+constexpr int kTileVectors = 8;
 constexpr int kMirrorBytesPerWeight = 2;
 
 // For each weight the kernel adds |b| * (a ^ flips), which is a * b plus what it adds for a = 0. So
@@ -51,8 +51,9 @@ double nanoseconds(const Shape& shape, Isa isa) {
 }
 
 // B is small, so what counts is to go through A and C in order.
-TileShape tile(const Shape& shape, Isa /*isa*/, int64_t rows) {
-  return {.rows = static_cast<int>(std::min<int64_t>(rows, kTileRows)),
+TileShape tile(const Shape& shape, Isa isa, int64_t rows) {
+  const int most_rows = shape.n <= row_of(isa).lanes ? kTileVectors : kTileVectors / 2;
+  return {.rows = static_cast<int>(std::min<int64_t>(rows, most_rows)),
           .columns = kPanelColumns,
           .depth_step = kQuad,
           .stops_at_k = shape.k >= kQuad,
