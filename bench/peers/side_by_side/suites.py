@@ -27,6 +27,8 @@ ENCODERS = [
 ]
 # A prompt through GPT-2 and Qwen2.5-0.5B, Whisper-tiny's encoder, and a batch through DLRM's top.
 OTHER_LAYERS = [(256, 2304, 768), (256, 4864, 896), (1500, 384, 1536), (512, 1024, 479)]
+# The last layers of Marian's base model, Whisper-tiny and GPT-2.
+VOCABULARIES = [(32000, 512), (51865, 384), (50257, 768)]
 
 # One sentence pair through Bergamot's tiny11 model: the number of calls of each affine layer.
 MARIAN = {
@@ -96,6 +98,17 @@ def other_convolutions() -> list[Case]:
         (7, 960, 160, 1, 1),
     ]
     return [Case(convolution(*layer)) for layer in layers]
+
+
+def convolutions_in_groups() -> list[Case]:
+    """Rows of side, channels, stride and groups, all 3 x 3."""
+    layers = [(side, 7168 // side, 1, 32) for side in (56, 28, 14, 7)]  # ResNeXt-50
+    layers += [(56, 256, 2, 32), (28, 512, 2, 32)]
+    layers += [(28, 104, 1, 13), (14, 408, 1, 17), (14, 432, 1, 9)]  # RegNets
+    return [
+        Case(replace(convolution(side, channels, channels, 3, stride), groups=groups))
+        for side, channels, stride, groups in layers
+    ]
 
 
 def depthwise() -> list[Case]:
@@ -175,6 +188,13 @@ def product_suites(beyond_caches: int) -> list[Suite]:
             WITHOUT_MKL,
         ),
         Suite(
+            "vocabulary",
+            "m = 1..16 onto a vocabulary",
+            [Case(Work(m, n, k)) for n, k in VOCABULARIES for m in (1, 4, 16)],
+            ahead(1.1, 1.25),
+            WITHOUT_MKL,
+        ),
+        Suite(
             "stream",
             "m = 1, weights beyond the caches",
             [Case(Work(1, beyond_caches // k, k)) for k in (4096, 16384)],
@@ -222,6 +242,7 @@ def other_suites() -> list[Suite]:
     convolutions = (
         ("resnet", "ResNet-50 convolutions", resnet50(), ahead(1.2, 1.15)),
         ("convolutions", "Other models' convolutions", other_convolutions(), ahead(1.2, 1.15)),
+        ("resnext", "Convolutions in groups", convolutions_in_groups(), ahead(1.2, 1.15)),
         ("depthwise", "Depthwise convolutions, 3 x 3 and 5 x 5", depthwise(), ahead(1.25, 1.25)),
     )
     return [
