@@ -12,10 +12,9 @@ std::array<int, kSide> count_terms(std::span<const Piece> pieces) {
   return counts;
 }
 
+// A piece has a term for each of its taps, and three more.
 int total_terms(const Window& window) {
-  int total = 0;
-  for (const int count : count_terms(pieces_of(window))) total += count;
-  return total;
+  return static_cast<int>(window.taps + (kOutputSide - 1) * std::ssize(pieces_of(window)));
 }
 
 // A line between the terms keeps them out of each other's cache sets.
