@@ -29,6 +29,13 @@ class Stopwatch {
     turns_.push_back(best);
   }
 
+  // Makes calls that count for nothing.
+  void warm_up(double seconds) {
+    const double start = spent_;
+    while (spent_ - start < seconds) sample();
+    spent_ = start;
+  }
+
   // Seconds per call. Short calls are timed several at once, so that the clock's cost is hidden.
   double sample() {
     constexpr double kShortestSample = 20e-6;

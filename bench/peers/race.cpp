@@ -15,6 +15,7 @@ namespace {
 constexpr const char* kThreads = "/proc/self/task";
 constexpr int kLeastRounds = 3;
 constexpr double kTurnSeconds = 3e-3;
+constexpr double kWakingSeconds = 4e-3;
 constexpr double kFarBehind = 3;
 
 int running_threads() {
@@ -82,6 +83,10 @@ void race(std::vector<Runner>& runners, double seconds) {
       if (&runner != &runners.front() && is_out(runner, runners, seconds)) continue;
       if (spinning == Pool::kOwn || (spinning == Pool::kOpenMp && runner.pool != spinning)) {
         wait_until_workers_sleep();
+      }
+      // Or the first user of a pool would pay for waking it, and those after it would not.
+      if (runner.pool == Pool::kOwn || (runner.pool == Pool::kOpenMp && spinning != runner.pool)) {
+        runner.watch.warm_up(kWakingSeconds);
       }
       runner.watch.take_turn(kTurnSeconds);
       spinning = runner.pool;
