@@ -1,5 +1,6 @@
 """Runs a model on gemm8 and on the CPU provider, and says who took which node."""
 
+import copy
 from collections import Counter
 
 import numpy as np
@@ -9,6 +10,13 @@ import onnxruntime
 import gemm8.onnxruntime
 
 rng = np.random.default_rng(0)
+
+# Which inputs of an operator are its weights and their zero point.
+WEIGHT_INPUTS = {
+    **dict.fromkeys(["MatMulInteger", "ConvInteger", "DynamicQuantizeMatMul"], (1, 3)),
+    **dict.fromkeys(["QLinearMatMul", "QLinearConv", "QGemm"], (3, 5)),
+    "MatMulIntegerToFloat": (1, 5),
+}
 
 
 def floats(*shape, dtype=np.float32):
@@ -39,14 +47,43 @@ def on_gemm8(model, threads=1, **keywords):
     )
 
 
+def all_nodes(graph):
+    for node in graph.node:
+        yield node
+        for attribute in node.attribute:
+            yield from all_nodes(attribute.g)
+
+
+def with_unsigned_weights(model):
+    """The same function: constant s8 weights and their zero points become u8, 128 higher."""
+    model = copy.deepcopy(model)
+    constants = {t.name: onnx.numpy_helper.to_array(t) for t in model.graph.initializer}
+    for node in all_nodes(model.graph):
+        if node.op_type not in WEIGHT_INPUTS:
+            continue
+        weights, zero_point = WEIGHT_INPUTS[node.op_type]
+        node.input.extend([""] * (zero_point + 1 - len(node.input)))
+        values = constants.get(node.input[weights])
+        zeros = constants.get(node.input[zero_point]) if node.input[zero_point] else np.int8(0)
+        if values is None or zeros is None or values.dtype != np.int8:
+            continue
+        for place, signed in ((weights, values), (zero_point, zeros)):
+            node.input[place] = name = f"unsigned_{len(model.graph.initializer)}"
+            unsigned = np.asarray(signed.astype(np.int16) + 128, np.uint8)
+            model.graph.initializer.append(onnx.numpy_helper.from_array(unsigned, name))
+    return model
+
+
 def on_host(model):
-    """Without VNNI the CPU provider saturates on u8 x s8, so it is kept from that pair of types."""
+    """Without VNNI the CPU provider saturates on u8 x s8, so it is kept from that pair of types.
+
+    Its own setting for this, session.x64quantprecision, misses some operators and all subgraphs.
+    """
+    if model.graph.input[0].type.tensor_type.elem_type != onnx.TensorProto.INT8:
+        model = with_unsigned_weights(model)
+    entries = {}
     if any(node.op_type in ("MatMul", "Gemm", "Conv") for node in model.graph.node):
         entries = {"session.disable_quant_qdq": "1"}  # the QDQ form then runs in floats
-    elif model.graph.input[0].type.tensor_type.elem_type == onnx.TensorProto.INT8:
-        entries = {}
-    else:
-        entries = {"session.x64quantprecision": "1"}  # the weights become u8
     return onnxruntime.InferenceSession(model.SerializeToString(), session_options(**entries))
 
 

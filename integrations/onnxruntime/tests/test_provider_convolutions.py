@@ -2,7 +2,16 @@ import numpy as np
 import pytest
 
 from graph_builder import GraphBuilder
-from provider_checks import check, floats, integers, middle, nodes_of, on_gemm8, scales
+from provider_checks import (
+    check,
+    floats,
+    integers,
+    middle,
+    nodes_of,
+    on_gemm8,
+    scales,
+    with_unsigned_weights,
+)
 
 # The filter's shape, and the attributes. The input has 12 channels.
 WINDOWS = [
@@ -165,4 +174,5 @@ def test_four_spatial_axes_are_declined():
     g = GraphBuilder()
     y = convolve(g, "QOperator", bytes_input(g), (4, 12, 1, 1, 2, 2))
     feed = {"x": integers(1, 12, 2, 3, 4, 5, dtype=np.uint8)}
-    check(g.model(y[0]), feed, left=["QLinearConv"], take_all=True)
+    # The CPU provider then runs it on both sides, and must not saturate on either.
+    check(with_unsigned_weights(g.model(y[0])), feed, left=["QLinearConv"], take_all=True)
