@@ -111,8 +111,10 @@ Schedule make_schedule(const Shape& shape, const Machine& machine) {
   partition.shares_blocks = shape.count == 1 && partition.tasks > 1 &&
                             nanoseconds / threads >= tuning::kLeastNanosecondsToShare;
   // Only where A's layout outlasts a block, and no stream along a row is cut short.
+  const bool streams_rows_of_b = family.b.reads_plain_b && shape.b_layout == BLayout::by_rows;
   partition.has_narrow_blocks = partition.shares_blocks && shape.kind == Kind::product &&
-                                !family.a.reads_image && schedule.blocks.k == shape.k;
+                                !family.a.reads_image && !streams_rows_of_b &&
+                                schedule.blocks.k == shape.k;
   return schedule;
 }
 

@@ -176,6 +176,18 @@ TEST(Balance, OfMiddlingProblemsIsWithinAboutHalfAgainTheBestShareOfTiles) {
       best_share);
 }
 
+// Short pieces of its rows are read at half the speed, or less.
+TEST(Sharing, DoesNotNarrowTheBlocksOfABThatIsReadRowByRow) {
+  int shared = 0;
+  for (const Machine& machine : machines(2)) {
+    const Schedule schedule = product(1, 4096, 4096, kPlain).schedule(machine);
+    if (!schedule.family->b.reads_plain_b || !schedule.partition.shares_blocks) continue;
+    ++shared;
+    EXPECT_EQ(block_width(schedule, 2048), 2048) << schedule.family->name;
+  }
+  EXPECT_EQ(shared > 0, machines(2).size() > 1);  // the portable families pack B
+}
+
 TEST(Threads, SmallProblemsStayOnOne) {
   for (const Work& work : {product(1, 1, 1), product(1, 128, 128), product(16, 16, 16),
                            product(8, 128, 16), product(4, 4, 4, {}, 64), product(64, 128, 0),
