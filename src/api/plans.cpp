@@ -3,6 +3,7 @@
 
 #include "src/api/call.hpp"
 #include "src/execute/prepared.hpp"
+#include "src/planner/joining.hpp"
 #include "src/problem/convolution.hpp"
 #include "src/problem/validate.hpp"
 #include "src/weights/joined_filter.hpp"
@@ -31,26 +32,12 @@ void set_run(gemm8_convolution_desc& desc, int64_t items, const void* a, void* c
 int64_t items_of(const gemm8_convolution_desc& desc) { return desc.batch; }
 int64_t items_of(const auto& desc) { return desc.m; }
 
-// How many neighbouring groups of a convolution to run as one.
-int64_t groups_to_join(const Problem& problem, Isa isa) {
-  const int64_t lanes = row_of(isa).lanes;
-  if (isa == Isa::portable || problem.kind != Kind::product || problem.packed == nullptr ||
-      problem.operands[kBZeroPoint] || problem.is_empty(1) || problem.k == 0 ||
-      problem.geometry.channels > lanes * problem.batch.count ||
-      problem.k > GEMM8_MAX_DIMENSION / lanes) {
-    return 1;
-  }
-  int64_t joined = std::max<int64_t>(lanes / problem.n, 1);
-  while (problem.batch.count % joined != 0) --joined;
-  return joined;
-}
-
 // A descriptor with its own copies of the arrays that it points to, and its Problem. It never
 // moves.
 class Described {
  public:
   template <class Desc>
-  Described(const Desc& given, Isa isa) : desc_(given) {
+  Described(const Desc& given, const Machine& machine) : desc_(given) {
     Desc& desc = std::get<Desc>(desc_);
     desc.size = sizeof desc;
     set_run(desc, 1, nullptr, nullptr);
@@ -61,7 +48,9 @@ class Described {
     if constexpr (std::is_same_v<Desc, gemm8_matmul_desc>) keep_batch_arrays(desc);
     problem_.takes_any_m = true;
     if constexpr (std::is_same_v<Desc, gemm8_convolution_desc>) {
-      describe(with_joined_groups(desc, groups_to_join(one_item, isa), isa), problem_);
+      const Joining joining = choose_joining(one_item, machine);
+      describe(with_joined_groups(desc, joining.groups, machine.isa), problem_);
+      if (problem_.patches) problem_.patches->parts = joining.parts;
     } else {
       describe(desc, problem_);
     }
@@ -137,7 +126,7 @@ class Described {
 struct gemm8_plan {
   template <class Desc>
   gemm8_plan(const Desc& desc, const Machine& machine)
-      : described(desc, machine.isa), prepared(described.problem(), machine, items_of(desc)) {}
+      : described(desc, machine), prepared(described.problem(), machine, items_of(desc)) {}
 
   const Described described;
   const Prepared prepared;

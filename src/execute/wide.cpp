@@ -236,7 +236,8 @@ bool needs_wide_sums(const Job& job, const Member& member, const Region& region)
         (widens_za && za.magnitude() > kMaxWidenedZeroPoint)) {
       return true;
     }
-    bound *= Wide{problem.k} * (interval_of(member[kB].type) - zb).magnitude();
+    const int64_t terms = problem.k / (problem.patches ? problem.patches->parts : 1);
+    bound *= Wide{terms} * (interval_of(member[kB].type) - zb).magnitude();
   }
   bound += interval_of(member[kOffset], region).magnitude();
   if (problem.accumulates) bound += interval_of(member[kC], region).magnitude();

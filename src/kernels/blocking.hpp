@@ -46,6 +46,15 @@ inline bool has_far_b(const Shape& shape) {
          shape.weights() > tuning::kBytesWorthPrefetching;
 }
 
+// The time to copy a convolution's input into bands. A group's few channels bring a whole cache
+// line with them.
+inline double band_nanoseconds(const Shape& shape) {
+  const Patches& patches = *shape.patches;
+  const int64_t bytes = std::max<int64_t>(patches.channels, shape.count > 1 ? kLineBytes : 0);
+  return static_cast<double>(shape.m * patches.vertical.stride * patches.horizontal.stride) *
+         static_cast<double>(bytes) / tuning::kBytesCopied;
+}
+
 // The time to gather a convolution's patches.
 inline double gathering_nanoseconds(const Shape& shape) {
   if (!shape.patches) return 0;

@@ -128,6 +128,7 @@ constexpr int64_t kDepthPerFewRow = 16;
 // ---- Families that read a convolution's image themselves ----
 
 constexpr int64_t kMostBlockPixels = 4096;
+constexpr int64_t kMostJoinedChannels = 256;       // of groups that a plan runs as one
 constexpr int64_t kMostRowsToSkipPadding = 32;     // in a taller image it is too small a share
 constexpr int64_t kMostDirectBandBytes = 2 << 20;  // beyond it, patches are gathered
 constexpr int64_t kMostBandBytes = 16 << 20;       // of a depthwise family, under a wide dilation

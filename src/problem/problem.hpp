@@ -44,6 +44,9 @@ struct Patches {
   Window vertical, horizontal;
   int64_t channels;  // that one member of the batch reads
   bool is_padded;
+  // The channels and the columns fall into this many equal parts, and the filter is zero between
+  // different ones. A part has whole quads of channels and whole vectors of columns.
+  int64_t parts = 1;
 
   bool operator==(const Patches&) const = default;
 };

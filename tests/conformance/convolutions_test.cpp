@@ -67,7 +67,7 @@ class Convolutions : public IsaTest {
       const bool has_small_caches = random.between(0, 3) == 0;
       context.l1_bytes = has_small_caches ? 4096 : 0;
       context.l2_bytes = has_small_caches ? 16384 : 0;
-      ASSERT_NO_FATAL_FAILURE(check_each_family());
+      ASSERT_NO_FATAL_FAILURE(check_each_family(geometry.channels));
     }
   }
 
@@ -78,14 +78,18 @@ class Convolutions : public IsaTest {
   int runs_of(const std::string& family) { return runs_[family]; }
 
   Random random;
-  int demanded_runs = 0;  // in a family that the library would not have chosen
+  int demanded_runs = 0;       // in a family that the library would not have chosen
+  int runs_across_groups = 0;  // whose blocks are wider than a group and than any vector
 
  private:
   // The library's choice, and then each other family of this ISA that takes the convolution.
-  void check_each_family() {
+  void check_each_family(const Channels& channels) {
     ASSERT_OK(convolution_.run(context)) << convolution_;
     const std::string chosen = last_call().method;
     ++runs_[chosen];
+    if (last_call().block_n > std::max<int64_t>(channels.outputs_per_group, 16)) {
+      ++runs_across_groups;
+    }
     ASSERT_NE(chosen, "wide") << convolution_;
     ASSERT_TRUE(isa() == GEMM8_ISA_PORTABLE || !chosen.starts_with("portable")) << convolution_;
     ASSERT_TRUE(convolution_.is_right())
@@ -198,6 +202,24 @@ TEST_P(Convolutions, PlansForGroupsWithFewOutputs) {
       }
     }
   }
+}
+
+// A plan runs a cache line of such groups as one, and a direct family skips the zeros between them.
+TEST_P(Convolutions, PlansForGroupsWithFewChannels) {
+  plan_every_draw();
+  for (const Axis& window : kUsualWindows) {
+    for (const int64_t groups : {2, 6, 13, 16, 46}) {
+      for (const auto& [inputs, outputs] :
+           {std::pair{4, 4}, {4, 16}, {8, 8}, {12, 8}, {16, 16}, {16, 32}, {24, 24}, {48, 48}}) {
+        if (groups * inputs * outputs > 8192) continue;
+        const auto axis = [&] { return with_size(window, random.between(3, 7)); };
+        context.num_threads = random.between(1, 3);
+        check({axis(), axis(), {groups, inputs, outputs}});
+      }
+    }
+  }
+  if (isa() == GEMM8_ISA_PORTABLE || effort.is_least()) return;
+  EXPECT_GT(runs_across_groups, 10);
 }
 
 // Rows that are cut into runs, or that are too long for a family to hold.

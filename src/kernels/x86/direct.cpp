@@ -5,8 +5,14 @@
 // pointer for each pixel. To make that hold at the borders too, the rows of input under a block are
 // first copied into a band (kernels/band.hpp), which holds each value once.
 //
+// Where the filter has parts (Patches::parts), each tile of columns takes its own channels from
+// every pixel, so each tap is a segment.
+//
 // There is one such family for each product family that reads A as it lies.
 #include <cstring>
+#include <functional>
+#include <numeric>
+#include <utility>
 
 #include "jit/x86/tile_nest.hpp"
 #include "src/kernels/band.hpp"
@@ -21,14 +27,19 @@ namespace {
 // Larger ones are left to the families that cut K into blocks.
 constexpr int64_t kMostDepth = 2 * tuning::kMostBlockDepth;
 
+// Whether the taps along a row of the filter read bytes without gaps between them.
+bool has_adjacent_taps(const Patches& patches) {
+  return patches.horizontal.dilation == 1 && patches.parts == 1;
+}
+
 // How K is cut in the band. The kernel rounds each segment up to whole quads.
 struct Segments {
   int64_t count, bytes;
 
   explicit Segments(const Shape& shape)
       : count(shape.patches->vertical.taps *
-              (shape.patches->horizontal.dilation == 1 ? 1 : shape.patches->horizontal.taps)),
-        bytes(shape.k / count) {}
+              (has_adjacent_taps(*shape.patches) ? 1 : shape.patches->horizontal.taps)),
+        bytes(shape.k / shape.patches->parts / count) {}
   bool are_whole_quads() const { return bytes % kQuad == 0; }
   int64_t padded_depth() const { return count * round_up(bytes, kQuad); }
 };
@@ -42,6 +53,17 @@ void respace(const Segments& segments, const std::byte* quads, std::byte* to) {
         k / segments.bytes * round_up(segments.bytes, kQuad) + k % segments.bytes;
     for (int64_t j = 0; j < kPanelColumns; ++j) {
       to[place(spaced) + j * kQuad] = quads[place(k) + j * kQuad];
+    }
+  }
+}
+
+// Gives each column the weights of its own part. In all the others it has zeros.
+void merge_parts(const Segments& segments, int64_t parts, const std::byte* quads, std::byte* to) {
+  const int64_t bytes = segments.bytes * kPanelColumns;
+  std::memset(to, 0, segments.count * bytes);
+  for (int64_t segment = 0; segment < segments.count; ++segment, to += bytes) {
+    for (int64_t part = 0; part < parts; ++part, quads += bytes) {
+      std::transform(quads, quads + bytes, to, to, std::bit_or());
     }
   }
 }
@@ -79,18 +101,20 @@ class Direct {
   }
 
   static double nanoseconds(const Shape& shape, Isa isa) {
-    const Patches& patches = *shape.patches;
     const bool respaces = !Segments(shape).are_whole_quads() && !shape.keeps_b;
-    const int64_t copied =
-        reads_in_place(shape) ? 0 : patches.vertical.stride * patches.horizontal.stride;
     return kProduct.nanoseconds(as_product(shape), isa) +
            (respaces ? shape.weights() / tuning::kWeightsRespaced : 0) +
-           static_cast<double>(shape.m * copied) * static_cast<double>(patches.channels) /
-               tuning::kBytesCopied;
+           (reads_in_place(shape) ? 0 : band_nanoseconds(shape));
   }
 
   static TileShape tile(const Shape& shape, Isa isa, int64_t rows) {
     TileShape result = kProduct.tile(shape, isa, rows);
+    if (shape.patches->parts > 1) {
+      Shape part = as_product(shape);
+      part.n = std::gcd(shape.n / shape.patches->parts, kStripColumns);
+      result = kProduct.tile(part, isa, rows);
+      result.columns = std::min(result.columns, static_cast<int>(part.n));
+    }
     auto variant = std::bit_cast<jit::TileVariant>(result.variant);
     variant.prefetch = jit::Prefetch::near;
     variant.has_few_tiles = false;
@@ -121,16 +145,18 @@ class Direct {
   static int64_t panel_bytes(const Shape& shape, int64_t /*depth*/) {
     const Segments segments(shape);
     if (kProduct.b.derive != nullptr) return kProduct.b.panel_bytes(shape, segments.padded_depth());
-    return segments.are_whole_quads() ? 0 : segments.padded_depth() * kPanelColumns;
+    return is_read_as_packed(shape) ? 0 : segments.padded_depth() * kPanelColumns;
   }
 
   // The product family's own form is written from the front, and never overtakes its source.
   static void derive(const Shape& shape, const Panel& panel, std::byte* to) {
     const Segments segments(shape);
     Panel spaced{panel.quads, segments.padded_depth(), panel.zero_points};
-    if (!segments.are_whole_quads()) {
+    if (!is_read_as_packed(shape)) {
       std::byte* back = to + panel_bytes(shape, shape.k) - spaced.depth * kPanelColumns;
-      respace(segments, panel.quads, back);
+      const int64_t parts = shape.patches->parts;
+      parts > 1 ? merge_parts(segments, parts, panel.quads, back)
+                : respace(segments, panel.quads, back);
       spaced.quads = back;
     }
     if (kProduct.b.derive != nullptr) kProduct.b.derive(shape, spaced, to);
@@ -143,7 +169,7 @@ class Direct {
     const int64_t pixel_bytes = is_in_place ? step.a.row_stride : patches.channels;
     const int64_t row_bytes =
         is_in_place ? horizontal.input * pixel_bytes : band_row_bytes(patches);
-    const bool joins_taps = horizontal.dilation == 1 && pixel_bytes == patches.channels;
+    const bool joins_taps = has_adjacent_taps(patches) && pixel_bytes == patches.channels;
 
     Factors& factors = step.args.factors;
     auto* const pointers = reinterpret_cast<const std::byte**>(factors.scratch);
@@ -157,24 +183,49 @@ class Direct {
             y * vertical.dilation * row_bytes + x * horizontal.dilation * pixel_bytes;
       }
     }
-    factors.depth = ceil_div(patches.channels * (joins_taps ? horizontal.taps : 1), kQuad);
+    const int64_t part_channels = patches.channels / patches.parts;
+    factors.depth = ceil_div(part_channels * (joins_taps ? horizontal.taps : 1), kQuad);
     if (step.has_new_a) point_at_patches(step, pixel_bytes, row_bytes, pointers);
-    if (!skips_padding(step))
-      return step.kernels.run(step.args, step.block.rows, step.block.columns);
-
-    const Factors whole = factors;
-    for (int64_t strip = 0; strip < step.block.columns; strip += kStripColumns) {
-      const int64_t columns = std::min<int64_t>(kStripColumns, step.block.columns - strip);
-      step.kernels.for_each_call(
-          step.block.rows, columns,
-          [&](const Kernel& kernel, int64_t first, int64_t end, int64_t left, int64_t right) {
-            run_on_image(step, whole, kernel, {first, end - first, strip + left, right - left});
-          });
+    if (patches.parts == 1) {
+      if (!skips_padding(step))
+        return step.kernels.run(step.args, step.block.rows, step.block.columns);
+      return run_columns(step, kStripColumns, [](int64_t) {});
     }
-    factors = whole;
+    int64_t channel = 0;  // that the offsets begin at
+    run_columns(step, step.kernels.full_height.columns, [&](int64_t column) {
+      const int64_t part = (step.block.column + column) / (step.shape.n / patches.parts);
+      const int64_t shift = part * part_channels - std::exchange(channel, part * part_channels);
+      for (int64_t& offset : std::span(offsets, factors.segment_count)) offset += shift;
+    });
   }
 
  private:
+  static bool is_read_as_packed(const Shape& shape) {
+    return shape.patches->parts == 1 && Segments(shape).are_whole_quads();
+  }
+
+  // Goes through the block `width` columns at a time, and calls begin(column) before each.
+  template <class Begin>
+  static void run_columns(const BlockStep& step, int64_t width, Begin&& begin) {
+    Factors& factors = step.args.factors;
+    const Factors whole = factors;
+    for (int64_t column = 0; column < step.block.columns; column += width) {
+      begin(column);
+      // A kernel takes its first column to be the first of a panel.
+      Factors shifted = whole;
+      factors.b = shifted.b += column % kPanelColumns * kQuad;
+      step.kernels.for_each_call(
+          step.block.rows, std::min(width, step.block.columns - column),
+          [&](const Kernel& kernel, int64_t first, int64_t end, int64_t left, int64_t right) {
+            skips_padding(step)
+                ? run_on_image(step, shifted, kernel,
+                               {first, end - first, column + left, right - left})
+                : call_kernel(kernel, step.args, first, end, column + left, column + right);
+          });
+      factors = whole;
+    }
+  }
+
   // Padding adds nothing to the sums if the kernel finds it as 0, and starts them from 0.
   static bool skips_padding(const BlockStep& step) {
     const Window& vertical = step.shape.patches->vertical;
@@ -264,8 +315,7 @@ class Direct {
 };
 
 template <const KernelFamily& kProduct>
-constexpr KernelFamily direct_family(const char* name, IsaSet isas, jit::Emitter emitter,
-                                     int64_t most_kept_bytes) {
+constexpr KernelFamily direct_family(const char* name, IsaSet isas, jit::Emitter emitter) {
   using Family = Direct<kProduct>;
   return {.name = name,
           .isas = isas,
@@ -277,7 +327,7 @@ constexpr KernelFamily direct_family(const char* name, IsaSet isas, jit::Emitter
           .a = {.reads_image = true},
           .b = {.panel_bytes = Family::panel_bytes,
                 .derive = Family::derive,
-                .most_kept_bytes = most_kept_bytes},
+                .most_kept_bytes = tuning::kMostKeptFilterBytes},
           .corrections = {.a_type =
                               [](const Traits& traits) { return kProduct.kernel_a_type(traits); }},
           .emitter = emitter,
@@ -286,9 +336,9 @@ constexpr KernelFamily direct_family(const char* name, IsaSet isas, jit::Emitter
 
 }  // namespace
 
-extern constexpr KernelFamily kDirectVnni = direct_family<kVnni>(
-    "direct_vnni", {Isa::avx_vnni, Isa::avx512_vnni}, jit::emit_vnni, tuning::kMostKeptFilterBytes);
-extern constexpr KernelFamily kDirectMirror = direct_family<kSignMirror>(
-    "direct_mirror", {Isa::avx2}, jit::emit_sign_mirror, tuning::kMostKeptMirrorBytes);
+extern constexpr KernelFamily kDirectVnni =
+    direct_family<kVnni>("direct_vnni", {Isa::avx_vnni, Isa::avx512_vnni}, jit::emit_vnni);
+extern constexpr KernelFamily kDirectMirror =
+    direct_family<kSignMirror>("direct_mirror", {Isa::avx2}, jit::emit_sign_mirror);
 
 }  // namespace gemm8::detail

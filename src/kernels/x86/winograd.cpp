@@ -222,6 +222,7 @@ double nanoseconds(const Shape& shape, Isa isa) {
           ? static_cast<double>(whole_filter_bytes(shape)) / tuning::kTermBytesFetched
           : pieces * channels * columns * tuning::kWinogradFilter / lanes;
   return products / tuning::products_per_nanosecond(isa) + transforms / lanes + filter +
+         band_nanoseconds(shape) +
          (shape.is_packed() ? 0 : shape.weights() / tuning::kWeightsPacked);
 }
 
