@@ -209,8 +209,15 @@ TEST_P(Convolutions, PlansForGroupsWithFewChannels) {
   plan_every_draw();
   for (const Axis& window : kUsualWindows) {
     for (const int64_t groups : {2, 6, 13, 16, 46}) {
-      for (const auto& [inputs, outputs] :
-           {std::pair{4, 4}, {4, 16}, {8, 8}, {12, 8}, {16, 16}, {16, 32}, {24, 24}, {48, 48}}) {
+      for (const auto& [inputs, outputs] : {std::pair{4, 4},
+                                            {4, 16},
+                                            {8, 8},
+                                            {12, 8},
+                                            {16, 16},
+                                            {16, 32},
+                                            {8, 64},
+                                            {24, 24},
+                                            {48, 48}}) {
         if (groups * inputs * outputs > 8192) continue;
         const auto axis = [&] { return with_size(window, random.between(3, 7)); };
         context.num_threads = random.between(1, 3);

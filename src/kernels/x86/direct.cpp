@@ -68,6 +68,11 @@ void merge_parts(const Segments& segments, int64_t parts, const std::byte* quads
   }
 }
 
+// The widest pieces that a block can be cut into, so that none lies in two parts.
+int64_t columns_within_a_part(const Shape& shape) {
+  return std::gcd(shape.n / shape.patches->parts, kStripColumns);
+}
+
 int64_t band_row_bytes(const Patches& patches) {
   return patches.horizontal.span(patches.horizontal.output) * patches.channels;
 }
@@ -111,7 +116,7 @@ class Direct {
     TileShape result = kProduct.tile(shape, isa, rows);
     if (shape.patches->parts > 1) {
       Shape part = as_product(shape);
-      part.n = std::gcd(shape.n / shape.patches->parts, kStripColumns);
+      part.n = columns_within_a_part(shape);
       result = kProduct.tile(part, isa, rows);
       result.columns = std::min(result.columns, static_cast<int>(part.n));
     }
@@ -192,7 +197,7 @@ class Direct {
       return run_columns(step, kStripColumns, [](int64_t) {});
     }
     int64_t channel = 0;  // that the offsets begin at
-    run_columns(step, step.kernels.full_height.columns, [&](int64_t column) {
+    run_columns(step, columns_within_a_part(step.shape), [&](int64_t column) {
       const int64_t part = (step.block.column + column) / (step.shape.n / patches.parts);
       const int64_t shift = part * part_channels - std::exchange(channel, part * part_channels);
       for (int64_t& offset : std::span(offsets, factors.segment_count)) offset += shift;
