@@ -68,9 +68,10 @@ void merge_parts(const Segments& segments, int64_t parts, const std::byte* quads
   }
 }
 
-// The widest pieces that a block can be cut into, so that none lies in two parts.
-int64_t columns_within_a_part(const Shape& shape) {
-  return std::gcd(shape.n / shape.patches->parts, kStripColumns);
+// The most columns, up to a strip, that a block can be cut into with no piece in two parts.
+int64_t piece_width(const Shape& shape) {
+  const int64_t parts = shape.patches->parts;
+  return parts == 1 ? kStripColumns : std::gcd(shape.n / parts, kStripColumns);
 }
 
 int64_t band_row_bytes(const Patches& patches) {
@@ -116,7 +117,7 @@ class Direct {
     TileShape result = kProduct.tile(shape, isa, rows);
     if (shape.patches->parts > 1) {
       Shape part = as_product(shape);
-      part.n = columns_within_a_part(shape);
+      part.n = piece_width(shape);
       result = kProduct.tile(part, isa, rows);
       result.columns = std::min(result.columns, static_cast<int>(part.n));
     }
@@ -191,17 +192,10 @@ class Direct {
     const int64_t part_channels = patches.channels / patches.parts;
     factors.depth = ceil_div(part_channels * (joins_taps ? horizontal.taps : 1), kQuad);
     if (step.has_new_a) point_at_patches(step, pixel_bytes, row_bytes, pointers);
-    if (patches.parts == 1) {
-      if (!skips_padding(step))
-        return step.kernels.run(step.args, step.block.rows, step.block.columns);
-      return run_columns(step, kStripColumns, [](int64_t) {});
+    if (patches.parts > 1 || skips_padding(step)) {
+      return run_in_pieces(step, std::span(offsets, factors.segment_count));
     }
-    int64_t channel = 0;  // that the offsets begin at
-    run_columns(step, columns_within_a_part(step.shape), [&](int64_t column) {
-      const int64_t part = (step.block.column + column) / (step.shape.n / patches.parts);
-      const int64_t shift = part * part_channels - std::exchange(channel, part * part_channels);
-      for (int64_t& offset : std::span(offsets, factors.segment_count)) offset += shift;
-    });
+    step.kernels.run(step.args, step.block.rows, step.block.columns);
   }
 
  private:
@@ -209,23 +203,26 @@ class Direct {
     return shape.patches->parts == 1 && Segments(shape).are_whole_quads();
   }
 
-  // Goes through the block `width` columns at a time, and calls begin(column) before each.
-  template <class Begin>
-  static void run_columns(const BlockStep& step, int64_t width, Begin&& begin) {
+  // Each piece of columns moves the segments' offsets on to the channels of its part.
+  static void run_in_pieces(const BlockStep& step, std::span<int64_t> offsets) {
+    const Patches& patches = *step.shape.patches;
+    const int64_t width = piece_width(step.shape), part_columns = step.shape.n / patches.parts;
+    const bool skips = skips_padding(step);
     Factors& factors = step.args.factors;
     const Factors whole = factors;
-    for (int64_t column = 0; column < step.block.columns; column += width) {
-      begin(column);
+    for (int64_t column = 0, part = 0; column < step.block.columns; column += width) {
+      const int64_t last_part = std::exchange(part, (step.block.column + column) / part_columns);
+      const int64_t shift = (part - last_part) * patches.channels / patches.parts;
+      for (int64_t& offset : offsets) offset += shift;
       // A kernel takes its first column to be the first of a panel.
-      Factors shifted = whole;
-      factors.b = shifted.b += column % kPanelColumns * kQuad;
+      factors.b += column % kPanelColumns * kQuad;
+      const Factors piece = factors;
       step.kernels.for_each_call(
           step.block.rows, std::min(width, step.block.columns - column),
           [&](const Kernel& kernel, int64_t first, int64_t end, int64_t left, int64_t right) {
-            skips_padding(step)
-                ? run_on_image(step, shifted, kernel,
-                               {first, end - first, column + left, right - left})
-                : call_kernel(kernel, step.args, first, end, column + left, column + right);
+            skips ? run_on_image(step, piece, kernel,
+                                 {first, end - first, column + left, right - left})
+                  : call_kernel(kernel, step.args, first, end, column + left, column + right);
           });
       factors = whole;
     }
