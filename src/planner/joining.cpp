@@ -57,6 +57,7 @@ Joining choose_joining(const Problem& convolution, const Machine& machine) {
     return filling;
   }
   const int64_t parts = parts_for_a_line(count / filling.groups, channels);
+  if (parts == 1) return filling;
   const Joining wide{filling.groups * parts, parts};
   const std::optional<double> time = nanoseconds(convolution, wide, machine);
   return time && time < nanoseconds(convolution, filling, machine) ? wide : filling;

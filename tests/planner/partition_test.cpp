@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "src/base/architecture.hpp"
 #include "src/planner/choice.hpp"
 #include "tests/planner/work.hpp"
 
@@ -185,7 +186,7 @@ TEST(Sharing, DoesNotNarrowTheBlocksOfABThatIsReadRowByRow) {
     ++shared;
     EXPECT_EQ(block_width(schedule, 2048), 2048) << schedule.family->name;
   }
-  EXPECT_EQ(shared > 0, machines(2).size() > 1);  // the portable families pack B
+  EXPECT_EQ(shared > 0, detail::kIsX86);  // the portable families pack B
 }
 
 TEST(Threads, SmallProblemsStayOnOne) {

@@ -77,7 +77,7 @@ def with_unsigned_weights(model):
 def on_host(model):
     """Without VNNI the CPU provider saturates on u8 x s8, so it is kept from that pair of types.
 
-    Its own setting for this, session.x64quantprecision, misses some operators and all subgraphs.
+    Its own setting for this, session.x64quantprecision, misses QLinearMatMul and an If's branches.
     """
     if model.graph.input[0].type.tensor_type.elem_type != onnx.TensorProto.INT8:
         model = with_unsigned_weights(model)

@@ -114,13 +114,13 @@ class Direct {
   }
 
   static TileShape tile(const Shape& shape, Isa isa, int64_t rows) {
-    TileShape result = kProduct.tile(shape, isa, rows);
+    Shape piece = shape;
     if (shape.patches->parts > 1) {
-      Shape part = as_product(shape);
-      part.n = piece_width(shape);
-      result = kProduct.tile(part, isa, rows);
-      result.columns = std::min(result.columns, static_cast<int>(part.n));
+      piece = as_product(shape);
+      piece.n = piece_width(shape);
     }
+    TileShape result = kProduct.tile(piece, isa, rows);
+    result.columns = std::min(result.columns, static_cast<int>(piece_width(shape)));
     auto variant = std::bit_cast<jit::TileVariant>(result.variant);
     variant.prefetch = jit::Prefetch::near;
     variant.has_few_tiles = false;
