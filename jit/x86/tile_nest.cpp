@@ -35,6 +35,7 @@ class TileNest {
 
   void emit() {
     assert(key_.rows <= most_tile_rows(as_.panel_count()));
+    assert(!has_parts() || key_.vectors == 1);
     if (prefetches_ahead()) find_prefetch_lag();
     if (!is_segmented()) {
       as_.mov(rows_.stride, as_.arg(offsetof(KernelArgs, factors.a.row_stride)));
@@ -47,6 +48,7 @@ class TileNest {
       start_accumulators();
       for (int i = 0; variant_.prefetches_c && i < key_.rows; ++i) prefetch_output(as_, i);
       is_segmented() ? multiply_segments() : multiply_rows();
+      if (has_parts()) put_columns_in_order();
       join_sets();
       emit_epilogue(as_, tile_);
     };
@@ -65,7 +67,9 @@ class TileNest {
   static constexpr int kPrefetchLines = 16;
 
   bool is_mirror() const { return step_ == DotStep::mirrored_bytes; }
-  bool is_segmented() const { return variant_.is_segmented; }
+  bool is_segmented() const { return variant_.row_form != RowForm::strided; }
+  bool has_parts() const { return variant_.row_form >= RowForm::parts_of_4; }
+  int steps_per_part() const { return variant_.row_form == RowForm::parts_of_8 ? 2 : 1; }
   bool prefetches_ahead() const { return variant_.prefetch >= Prefetch::next_strip; }
   static Address local(int index) { return qword[rsp + Assembler::kNestOffset + 8 * index]; }
 
@@ -102,13 +106,28 @@ class TileNest {
   }
 
   // A dot product must wait for the last one on its register. So a small tile has several sets of
-  // sums, which the steps take in turns.
+  // sums, which the steps take in turns. With parts, each step has its own order of lanes.
   int set_count() const {
+    if (has_parts()) return steps_per_part();
     return step_ != DotStep::bytes || tile_.size() > 6 ? 1 : tile_.size() > 2 ? 2 : kUnroll;
   }
   int first_free() const { return static_cast<int>(tile_.size()) * set_count(); }
   Vector accumulator(int row, int vector, int step = 0) const {
     return as_.vec((step % set_count() * key_.rows + row) * key_.vectors + vector);
+  }
+
+  void put_columns_in_order() {
+    const Vector order = as_.vec(first_free());
+    for (int step = 0; step < set_count(); ++step) {
+      std::vector<uint32_t> lanes(as_.lanes);
+      for (int column = 0; column < as_.lanes; ++column)
+        lanes[column] = lane_of(column, step, as_.lanes);
+      as_.vmovups(order, as_.constant(lanes));
+      for (int row = 0; row < key_.rows; ++row) {
+        const Xbyak::Ymm sums = as_.vec(accumulator(row, 0, step).getIdx());
+        as_.vpermd(sums, as_.vec(order.getIdx()), sums);
+      }
+    }
   }
 
   void join_sets() {
@@ -163,7 +182,7 @@ class TileNest {
   // Reads the four bytes that end with the row, and shifts out those that are done already.
   void multiply_last_bytes(const Reg64& missing) {
     for (int i = 0; i * 3 < key_.rows; ++i) as_.sub(rows_.starts[i], missing);
-    is_mirror() ? multiply_mirrored_quad(0, true) : multiply_quad(0, true);
+    multiply_step(0, true);
   }
 
   // Each row takes a register, so the loops borrow those of the tile's row and column.
@@ -181,8 +200,13 @@ class TileNest {
     as_.mov(table_end, rax);
     as_.L(next);
     as_.mov(offset_, ptr[segment]);
-    as_.mov(as_.row, as_.arg(offsetof(KernelArgs, factors.depth)));
-    emit_depth_loop(as_.row);
+    if (has_parts()) {
+      is_mirror() ? multiply_step(0) : multiply_parts();
+      advance(steps_per_part());
+    } else {
+      as_.mov(as_.row, as_.arg(offsetof(KernelArgs, factors.depth)));
+      emit_depth_loop(as_.row);
+    }
     as_.add(segment, 8);
     as_.cmp(segment, table_end);
     as_.jne(next, as_.T_NEAR);
@@ -198,7 +222,7 @@ class TileNest {
       as_.align(16);
       as_.L(top);
       for (int step = 0; step < unroll; ++step) {
-        is_mirror() ? multiply_mirrored_quad(step) : multiply_quad(step);
+        multiply_step(step);
         if (prefetches_ahead() && unroll > 1) {
           as_.prefetch_panels(panels_, ahead_, lines_ahead(), step, kUnroll);
         }
@@ -210,6 +234,10 @@ class TileNest {
       as_.L(done);
       if (unroll > 1) as_.add(steps_left, unroll);
     }
+  }
+
+  void multiply_step(int step, bool is_last_bytes = false) {
+    is_mirror() ? multiply_mirrored_quad(step, is_last_bytes) : multiply_quad(step, is_last_bytes);
   }
 
   void advance(int steps) {
@@ -228,12 +256,16 @@ class TileNest {
 
   void load_quad(const Vector& to, int row, int step, bool is_last_bytes) {
     const RegExp start = is_segmented() ? row_pointers_[row] + offset_ : rows_.at(row);
+    if (has_parts()) {
+      return to.isZMM() ? as_.vbroadcasti32x4(as_.vec(to.getIdx()), ptr[start])
+                        : as_.vpbroadcastq(to, ptr[start]);
+    }
     as_.vpbroadcastd(to, ptr[start + step * kQuad]);
     if (is_last_bytes) as_.vpsrld(to, to, missing_bits());
   }
 
   // The shorter side of the tile is held in registers, and the longer one streams past it.
-  void multiply_quad(int step, bool is_last_bytes = false) {
+  void multiply_quad(int step, bool is_last_bytes) {
     const auto load_a = [&](int reg, int row) {
       load_quad(as_.vec(reg), row, step, is_last_bytes);
     };
@@ -272,6 +304,18 @@ class TileNest {
     }
   }
 
+  // One load of a row serves both steps.
+  void multiply_parts() {
+    const int weights = first_free(), a = weights + steps_per_part();
+    for (int step = 0; step < steps_per_part(); ++step)
+      as_.vmovups(as_.vec(weights + step), ptr[as_.panel_address(panels_, step, 0)]);
+    for (int row = 0; row < key_.rows; ++row) {
+      load_quad(as_.vec(a), row, 0, false);
+      for (int step = 0; step < steps_per_part(); ++step)
+        dot(accumulator(row, 0, step), a, weights + step);
+    }
+  }
+
   // Both multiplies come before the additions, which Zen schedules better. The last one has no
   // register to go to but that of A, which is ymm15.
   void add_word_products_without_vnni(int row) {
@@ -285,7 +329,7 @@ class TileNest {
 
   // The step of sign_flip (jit/x86/slab_nest.cpp) with the sides exchanged: B has the
   // magnitudes and the masks, so A needs no laying out.
-  void multiply_mirrored_quad(int step, bool is_last_bytes = false) {
+  void multiply_mirrored_quad(int step, bool is_last_bytes) {
     constexpr int kAtOnce = 4;  // sums, which Zen schedules better than fewer
     const auto magnitudes = [&](int v) { return as_.vec(first_free() + kAtOnce + v); };
     const auto flips = [&](int v) { return ptr[as_.panel_address(panels_, 2 * step + 2, v)]; };

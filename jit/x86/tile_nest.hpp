@@ -26,13 +26,28 @@ enum class Prefetch : uint8_t {
 // The tiles that it takes to prefetch a strip, at one line of each panel in a round of the loop.
 constexpr int kPrefetchingTiles = 4;
 
-// KernelKey::variant.
-struct TileVariant {
-  Prefetch prefetch : 4;
-  bool has_few_tiles : 1;  // so each step prefetches from afar, and none from near
+enum class RowForm : uint8_t {
+  strided,
   // Factors::a holds a pointer for each row. A row is Factors::segment_count runs of
   // Factors::depth steps, at the offsets in Factors::segments.
-  bool is_segmented : 1;
+  segments,
+  // Likewise, but a run has a byte for each lane, and a column is multiplied only by those of its
+  // own part: 4 columns by 4 bytes in one step, or 8 by 8 in two. B is in the order of lane_of().
+  parts_of_4,
+  parts_of_8,
+};
+
+// One load repeats a run across the vector, so the lanes take its quads in turns. A column goes to
+// a lane that has its own quad in step 0, and to one that has the other quad of its part in step 1.
+constexpr int lane_of(int column, int step, int lanes) {
+  return column % kQuad * (lanes / kQuad) + (column / kQuad ^ step);
+}
+
+// KernelKey::variant.
+struct TileVariant {
+  Prefetch prefetch : 3;
+  bool has_few_tiles : 1;  // so each step prefetches from afar, and none from near
+  RowForm row_form : 2;
   bool goes_along_rows : 1;  // through all the columns, before the next rows
   bool prefetches_c : 1;
 

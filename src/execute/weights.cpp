@@ -35,7 +35,8 @@ Panels derive_panels(const Job& job, const Member& member, const WeightRange& ra
     for (int64_t j = 0; zero_point && j < kPanelColumns && first + j < range.columns; ++j) {
       zero_points[j] = load_integer(zero_point.at(0, range.column + first + j), zero_point.type);
     }
-    family.b.derive(job.shape, {packed.data + panel * packed.stride, range.depth, zero_points},
+    const std::byte* const quads = packed.data + panel * packed.stride;
+    family.b.derive(job.shape, {quads, range.depth, zero_points, job.schedule.isa},
                     to + panel * stride);
   }
   return {to, stride};

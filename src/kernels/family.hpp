@@ -92,6 +92,7 @@ struct Panel {
   const std::byte* quads;
   int64_t depth;
   const int32_t* zero_points;  // of its 16 columns
+  Isa isa;                     // of the kernels that will read it
 };
 
 // The usual kernel reads packed B, which the executor makes if the caller has not.

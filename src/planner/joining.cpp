@@ -51,14 +51,19 @@ Joining choose_joining(const Problem& convolution, const Machine& machine) {
   const Joining filling{group_channels > lanes ? 1 : divisor_within(count, lanes / convolution.n)};
 
   // Each of those may then be a part of a wider one, if a family can skip the zeros between them.
-  const int64_t channels = filling.groups * group_channels;
-  if (!convolution.patches || convolution.has_zero_point_terms || channels % kQuad != 0 ||
-      channels >= kLineBytes || filling.groups * convolution.n % lanes != 0) {
+  // A group with 4 or 8 channels, in and out, can be a part by itself.
+  const bool is_a_part =
+      convolution.n == group_channels && (group_channels == kQuad || group_channels == 2 * kQuad);
+  const int64_t part_groups = is_a_part ? 1 : filling.groups;
+  const int64_t channels = part_groups * group_channels;
+  const bool fills_vectors = channels % kQuad == 0 && part_groups * convolution.n % lanes == 0;
+  if (!convolution.patches || convolution.has_zero_point_terms || channels >= kLineBytes ||
+      !(is_a_part || fills_vectors)) {
     return filling;
   }
-  const int64_t parts = parts_for_a_line(count / filling.groups, channels);
+  const int64_t parts = parts_for_a_line(count / part_groups, channels);
   if (parts == 1) return filling;
-  const Joining wide{filling.groups * parts, parts};
+  const Joining wide{part_groups * parts, parts};
   const std::optional<double> time = nanoseconds(convolution, wide, machine);
   return time && time < nanoseconds(convolution, filling, machine) ? wide : filling;
 }

@@ -45,7 +45,8 @@ struct Patches {
   int64_t channels;  // that one member of the batch reads
   bool is_padded;
   // The channels and the columns fall into this many equal parts, and the filter is zero between
-  // different ones. A part has whole quads of channels and whole vectors of columns.
+  // different ones. A part has whole quads of channels and whole vectors of columns, or else 4 of
+  // each or 8 of each.
   int64_t parts = 1;
 
   bool operator==(const Patches&) const = default;

@@ -68,8 +68,30 @@ void merge_parts(const Segments& segments, int64_t parts, const std::byte* quads
   }
 }
 
-// The most columns, up to a strip, that a block can be cut into with no piece in two parts.
-int64_t piece_width(const Shape& shape) {
+bool has_parts_within_vectors(const Shape& shape, Isa isa) {
+  return shape.patches->parts > 1 && shape.n / shape.patches->parts < row_of(isa).lanes;
+}
+
+// Puts the merged weights of such parts in the order of jit::lane_of().
+void spread_over_lanes(const Segments& segments, int lanes, std::byte* quads) {
+  const auto steps = static_cast<int>(segments.bytes / kQuad);
+  for (int64_t segment = 0; segment < segments.count; ++segment, quads += steps * kLineBytes) {
+    uint32_t from[2][kPanelColumns], to[2][kPanelColumns];
+    std::memcpy(from, quads, steps * kLineBytes);
+    for (int step = 0; step < steps; ++step) {
+      for (int j = 0; j < kPanelColumns; ++j) {
+        const int lane = jit::lane_of(j % lanes, step, lanes);
+        to[step][j - j % lanes + lane] = from[lane % steps][j];
+      }
+    }
+    std::memcpy(quads, to, steps * kLineBytes);
+  }
+}
+
+// The most columns, up to a strip, that a block can be cut into with no piece in two parts. Parts
+// within vectors are taken a vector at a time.
+int64_t piece_width(const Shape& shape, Isa isa) {
+  if (has_parts_within_vectors(shape, isa)) return row_of(isa).lanes;
   const int64_t parts = shape.patches->parts;
   return parts == 1 ? kStripColumns : std::gcd(shape.n / parts, kStripColumns);
 }
@@ -117,14 +139,16 @@ class Direct {
     Shape piece = shape;
     if (shape.patches->parts > 1) {
       piece = as_product(shape);
-      piece.n = piece_width(shape);
+      piece.n = piece_width(shape, isa);
     }
     TileShape result = kProduct.tile(piece, isa, rows);
-    result.columns = std::min(result.columns, static_cast<int>(piece_width(shape)));
+    result.columns = std::min(result.columns, static_cast<int>(piece_width(shape, isa)));
     auto variant = std::bit_cast<jit::TileVariant>(result.variant);
     variant.prefetch = jit::Prefetch::near;
     variant.has_few_tiles = false;
-    variant.is_segmented = true;
+    variant.row_form = !has_parts_within_vectors(shape, isa) ? jit::RowForm::segments
+                       : Segments(shape).bytes == kQuad      ? jit::RowForm::parts_of_4
+                                                             : jit::RowForm::parts_of_8;
     result.variant = variant.bits();
     return result;
   }
@@ -143,8 +167,9 @@ class Direct {
   }
 
   static int64_t scratch_bytes(const Shape& shape, const Blocks& block) {
-    // The last segment may be read to the end of its quad.
-    const int64_t band = reads_in_place(shape) ? 0 : most_band_bytes(shape, block.m) + kQuad;
+    // The last segment may be read to the end of its quad, or for a byte in each lane.
+    const int64_t band =
+        reads_in_place(shape) ? 0 : most_band_bytes(shape, block.m) + kPanelColumns;
     return table_bytes(shape, block.m) + band;
   }
 
@@ -157,12 +182,15 @@ class Direct {
   // The product family's own form is written from the front, and never overtakes its source.
   static void derive(const Shape& shape, const Panel& panel, std::byte* to) {
     const Segments segments(shape);
-    Panel spaced{panel.quads, segments.padded_depth(), panel.zero_points};
+    Panel spaced{panel.quads, segments.padded_depth(), panel.zero_points, panel.isa};
     if (!is_read_as_packed(shape)) {
       std::byte* back = to + panel_bytes(shape, shape.k) - spaced.depth * kPanelColumns;
       const int64_t parts = shape.patches->parts;
       parts > 1 ? merge_parts(segments, parts, panel.quads, back)
                 : respace(segments, panel.quads, back);
+      if (has_parts_within_vectors(shape, panel.isa)) {
+        spread_over_lanes(segments, row_of(panel.isa).lanes, back);
+      }
       spaced.quads = back;
     }
     if (kProduct.b.derive != nullptr) kProduct.b.derive(shape, spaced, to);
@@ -206,7 +234,8 @@ class Direct {
   // Each piece of columns moves the segments' offsets on to the channels of its part.
   static void run_in_pieces(const BlockStep& step, std::span<int64_t> offsets) {
     const Patches& patches = *step.shape.patches;
-    const int64_t width = piece_width(step.shape), part_columns = step.shape.n / patches.parts;
+    const int64_t width = piece_width(step.shape, step.isa);
+    const int64_t part_columns = step.shape.n / patches.parts;
     const bool skips = skips_padding(step);
     Factors& factors = step.args.factors;
     const Factors whole = factors;
@@ -277,7 +306,9 @@ class Direct {
 
   static bool reads_in_place(const Shape& shape) {
     const Patches& patches = *shape.patches;
-    return !patches.is_padded && patches.channels % kQuad == 0 && kProduct.a_shift(shape) == 0;
+    const bool may_share_vectors = patches.parts > 1 && shape.n < patches.parts * kPanelColumns;
+    const int64_t most_read = may_share_vectors ? kPanelColumns : kQuad;  // at once
+    return !patches.is_padded && patches.channels % most_read == 0 && kProduct.a_shift(shape) == 0;
   }
 
   // A pointer for each pixel, and at most an offset for each tap.
