@@ -6,8 +6,8 @@ namespace gemm8::detail {
 extern const KernelFamily kElementwise, kPortable, kPortableDepthwise, kPortableGrouped;
 #ifdef __x86_64__
 extern const KernelFamily kVnni, kAmx, kChains, kSignTable, kSignFlip, kSignMirror, kUnpacked,
-    kUnpackedVnni, kDots, kPackedDots, kColumnDots, kDirectVnni, kDirectMirror, kWinograd,
-    kDepthwiseVnni, kDepthwise, kGroupedVnni, kGroupedWords;
+    kUnpackedVnni, kDots, kPackedDots, kColumnDots, kVectorDots, kDirectVnni, kDirectMirror,
+    kWinograd, kDepthwiseVnni, kDepthwise, kGroupedVnni, kGroupedWords;
 #endif
 
 std::span<const KernelFamily* const> all_families() {
@@ -16,9 +16,10 @@ std::span<const KernelFamily* const> all_families() {
       &kVnni,           &kAmx,          &kChains,
       &kSignTable,      &kSignFlip,     &kSignMirror,
       &kUnpacked,       &kUnpackedVnni, &kDots,
-      &kPackedDots,     &kColumnDots,   &kDirectVnni,
-      &kDirectMirror,   &kWinograd,     &kDepthwiseVnni,
-      &kDepthwise,      &kGroupedVnni,  &kGroupedWords,
+      &kPackedDots,     &kColumnDots,   &kVectorDots,
+      &kDirectVnni,     &kDirectMirror, &kWinograd,
+      &kDepthwiseVnni,  &kDepthwise,    &kGroupedVnni,
+      &kGroupedWords,
 #endif
       &kElementwise,    &kPortable,     &kPortableDepthwise,
       &kPortableGrouped};

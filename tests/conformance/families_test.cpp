@@ -54,5 +54,26 @@ TEST_P(Families, AreExactOnEveryProductThatTheyTake) {
   }
 }
 
+// One column is too rare a draw above, and these families take its rows a strip at a time.
+TEST_P(Families, AreExactOnALongColumn) {
+  const Shape largest{300, 1, 200};
+  int plain_runs = 0;
+  Random random;
+  for (const Variant& variant : variants()) {
+    Product product(variant, largest);
+    for (int64_t k = 64; k <= largest.k; k += random.between(1, effort.pick(200, 20, 1))) {
+      for (const std::string family : {"column_dots", "vector_dots"}) {
+        const gemm8_context demand = with_family(context, family.c_str());
+        const Shape shape{random.between(1, largest.m), 1, k};
+        if (!product.suits(shape, demand)) continue;
+        if (family == "vector_dots") ++plain_runs;
+        ASSERT_TRUE(product.check(shape, demand, k % 2 == 0 ? Guard::before : Guard::after))
+            << family;
+      }
+    }
+  }
+  EXPECT_EQ(plain_runs > 0, isa() != GEMM8_ISA_PORTABLE);
+}
+
 }  // namespace
 }  // namespace gemm8::test

@@ -1,12 +1,16 @@
 // The families whose lanes run along K (jit/x86/dots_nest.hpp). "dots" reads a plain B whose
 // columns are contiguous, and so saves packing it for a few rows. "packed_dots" turns a packed B of
 // a few columns back into that form. "column_dots" does so for a single column, and then exchanges
-// the sides, so that the sums and the epilogue run down C.
+// the sides, so that the sums and the epilogue run down C. "vector_dots" is the same for a plain
+// column that is contiguous already.
 #include <cstring>
+#include <new>
 #include <utility>
 
 #include "jit/x86/dots_nest.hpp"
+#include "src/base/transpose.hpp"
 #include "src/kernels/blocking.hpp"
+#include "src/kernels/byte_rows.hpp"
 
 namespace gemm8::detail {
 
@@ -120,6 +124,38 @@ void multiply_column(const BlockStep& step) {
   call_kernel(*step.kernels.full_height.tail, step.args, 0, 1, 0, step.block.rows);
 }
 
+void multiply_vector(const BlockStep& step) {
+  Factors& factors = step.args.factors;
+  factors.b = step.b.data;
+  if (kVnni.needs_column_sums(step.shape)) {
+    const View as_row = strided_view(step.b.data, step.b.type, 0, 1);
+    add_row_sums({as_row, 1, step.depth}, new (factors.scratch) int32_t(0));
+    step.args.operands[kColumnSums] = {factors.scratch, 0, sizeof(int32_t)};
+  }
+  multiply_column(step);
+}
+
+double column_nanoseconds(const Shape& shape, Isa isa) {
+  return nanoseconds(shape, isa) - static_cast<double>(shape.m) / tuning::kRowsFinished;
+}
+
+constexpr KernelFamily column_family(const char* name, bool (*applies)(const Shape&, Isa),
+                                     BPacker b) {
+  KernelFamily family = dots_family(name, applies, b);
+  family.nanoseconds = column_nanoseconds;
+  family.tile = [](const Shape&, Isa, int64_t) {
+    return TileShape{.rows = 1,
+                     .columns = kStripColumns,
+                     .variant = jit::kMostDotsColumns,
+                     .row_step = kStripColumns};
+  };
+  family.scratch_bytes = nullptr;
+  family.emitter = jit::emit_transposed_dots;
+  family.multiply = multiply_column;
+  family.leaves_a_column = true;
+  return family;
+}
+
 constexpr BPacker kUnpackedColumns{
     .panel_bytes = [](const Shape& shape,
                       int64_t depth) { return shape.n * padded_row_bytes(depth); },
@@ -143,24 +179,25 @@ extern constexpr KernelFamily kPackedDots = dots_family(
     kUnpackedColumns);
 
 extern constexpr KernelFamily kColumnDots = [] {
-  KernelFamily family = dots_family(
+  KernelFamily family = column_family(
       "column_dots",
       [](const Shape& shape, Isa) { return has_usable_depth(shape) && shape.is_dense_column; },
       kUnpackedColumns);
   family.nanoseconds = [](const Shape& shape, Isa isa) {
-    return nanoseconds(shape, isa) - static_cast<double>(shape.m) / tuning::kRowsFinished +
+    return column_nanoseconds(shape, isa) +
            (shape.is_packed() ? 0 : kPanelColumns * shape.weights() / tuning::kWeightsPacked);
   };
-  family.tile = [](const Shape&, Isa, int64_t) {
-    return TileShape{.rows = 1,
-                     .columns = kStripColumns,
-                     .variant = jit::kMostDotsColumns,
-                     .row_step = kStripColumns};
-  };
-  family.scratch_bytes = nullptr;
-  family.emitter = jit::emit_transposed_dots;
-  family.multiply = multiply_column;
-  family.leaves_a_column = true;
+  return family;
+}();
+
+extern constexpr KernelFamily kVectorDots = [] {
+  KernelFamily family = column_family("vector_dots",
+                                      [](const Shape& shape, Isa isa) {
+                                        return kDots.applies(shape, isa) && shape.is_dense_column;
+                                      },
+                                      {.reads_plain_b = true});
+  family.scratch_bytes = [](const Shape&, const Blocks&) { return int64_t{sizeof(int32_t)}; };
+  family.multiply = multiply_vector;
   return family;
 }();
 
