@@ -60,7 +60,7 @@ class Convolutions : public IsaTest {
   void check(const Geometry& geometry) {
     if (HasFatalFailure() || !geometry.y.is_valid() || !geometry.x.is_valid()) return;
     if (geometry.z && !geometry.z->is_valid()) return;
-    if (effort.is_least() && random.between(0, 63) != 0) return;
+    if (effort.is_least() && random.between(1, sampled_one_in) != 1) return;
     for (int draw = 0; draw < effort.pick(1, 1, 8); ++draw) {
       convolution_.draw(geometry);
       // Small caches cut even these into several blocks.
@@ -78,6 +78,7 @@ class Convolutions : public IsaTest {
   int runs_of(const std::string& family) { return runs_[family]; }
 
   Random random;
+  int sampled_one_in = 64;
   int demanded_runs = 0;       // in a family that the library would not have chosen
   int runs_across_groups = 0;  // whose blocks are wider than a group and than any vector
 
@@ -227,6 +228,25 @@ TEST_P(Convolutions, PlansForGroupsWithFewChannels) {
   }
   if (isa() == GEMM8_ISA_PORTABLE || effort.is_least()) return;
   EXPECT_GT(runs_across_groups, 10);
+}
+
+// Several such groups share a vector, and an odd number of them leave the last one partly empty.
+TEST_P(Convolutions, PlansForGroupsOfFourOrEightChannels) {
+  plan_every_draw();
+  sampled_one_in = 3;
+  for (const Axis& window : kUsualWindows) {
+    for (const int64_t groups : {3, 4, 5, 7, 13, 32, 33}) {
+      for (const int64_t channels : {4, 8}) {
+        const auto axis = [&] {
+          return with_size(window, random.between(3, effort.pick(4, 9, 9)));
+        };
+        context.num_threads = random.between(1, 3);
+        check({axis(), axis(), {groups, channels, channels}});
+      }
+    }
+  }
+  if (isa() == GEMM8_ISA_PORTABLE) return;
+  EXPECT_GT(runs_across_groups, 2);
 }
 
 // Rows that are cut into runs, or that are too long for a family to hold.
