@@ -54,6 +54,26 @@ TEST_P(Families, AreExactOnEveryProductThatTheyTake) {
   }
 }
 
+// Weights that are too large for a cache get tiles and prefetches of their own.
+TEST_P(Families, AreExactOnOneRowOverLargeWeights) {
+  if (effort.is_least()) GTEST_SKIP() << "too slow under emulation";
+  const Shape shape{1, 33003, 517};
+  int runs = 0;
+  for (const Variant& variant :
+       {Variant{}, Variant{.signs = kAllSigns[3], .zero_points = true, .fused_to = GEMM8_U8}}) {
+    Product product(variant, shape);
+    for (const char* family : families_of(isa())) {
+      for (const gemm8_context& caches : {context, with_tiny_caches(context)}) {
+        const gemm8_context demand = with_family(caches, family);
+        if (!product.suits(shape, demand)) continue;
+        ++runs;
+        ASSERT_TRUE(product.check(shape, demand)) << family;
+      }
+    }
+  }
+  EXPECT_GT(runs, 0);
+}
+
 // One column is too rare a draw above, and these families take its rows a strip at a time.
 TEST_P(Families, AreExactOnALongColumn) {
   const Shape largest{300, 1, 200};

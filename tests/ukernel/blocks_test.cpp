@@ -111,6 +111,14 @@ TEST_P(Blocks, ColumnsBeyondWhatScratchCanStage) {
         {{9, 700, 130}, {9, 700, 130}, {5, 517, 130}}, 9);
 }
 
+// A kernel for so large a B has narrower tiles for one row, which must serve any smaller B too.
+TEST_P(Blocks, OneRowOverLargeWeights) {
+  if (effort.is_least()) GTEST_SKIP() << "too slow under emulation";
+  std::vector<Shape> shapes{{1, 17003, 517}};
+  for (int64_t n = 1; n <= 130; ++n) shapes.push_back({1, n, 517});
+  check({.zero_points = true, .fused_to = GEMM8_F32}, shapes, 1);
+}
+
 TEST_P(Blocks, FloatsInEveryQuantization) {
   constexpr int64_t kM = 45, kN = 70;
   const float scale = 0.02F;

@@ -108,12 +108,20 @@ uint8_t lines_to_prefetch(const Shape& shape) {
   return helps ? kSlabQuads / rows : 0;
 }
 
+// So a single row reads short panels one after the other, as a single stream. That takes more loads
+// of A, so it pays only for a B that comes from memory.
+bool takes_one_panel(const Shape& shape) {
+  return shape.m == 1 && has_far_b(shape) && shape.k <= tuning::kMostOnePanelDepthOnAvx2 &&
+         shape.weights() > tuning::kLeastOnePanelBytesOnAvx2;
+}
+
 template <class Record>
 TileShape tile(const Shape& shape, Isa /*isa*/, int64_t /*rows*/) {
-  return {.rows = 1,
-          .columns = kStripColumns,
-          .depth_step = kSlabDepthStep,
-          .variant = kHasTable<Record> ? uint8_t{0} : lines_to_prefetch(shape)};
+  TileShape result{.rows = 1, .columns = kStripColumns, .depth_step = kSlabDepthStep};
+  if (kHasTable<Record>) return result;
+  if (takes_one_panel(shape)) result.columns = kPanelColumns;
+  result.variant = lines_to_prefetch(shape);
+  return result;
 }
 
 // A strip of sums stays in L2, and A streams past.
