@@ -108,8 +108,8 @@ uint8_t lines_to_prefetch(const Shape& shape) {
   return helps ? kSlabQuads / rows : 0;
 }
 
-// So a single row reads short panels one after the other, as a single stream. That takes more loads
-// of A, so it pays only for a B that comes from memory.
+// One after the other, short panels are a single stream and need no prefetches. That takes more
+// loads of A, so it pays only for a B that comes from memory.
 bool takes_one_panel(const Shape& shape) {
   return shape.m == 1 && has_far_b(shape) && shape.k <= tuning::kMostOnePanelDepthOnAvx2 &&
          shape.weights() > tuning::kLeastOnePanelBytesOnAvx2;
